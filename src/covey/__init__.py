@@ -1,0 +1,28 @@
+"""From a raw table to the best clustering of it, explained."""
+
+from importlib import import_module
+from typing import Any
+
+__version__ = "0.1.0"
+
+# Names load on first use, so that `import covey` and `covey --help` stay instant.
+_MODULE_OF = {
+    "KMeans": "centres.kmeans",
+    "make": "catalogue",
+    "methods": "catalogue",
+}
+_SUBPACKAGES = ("metrics", "outliers")
+
+__all__ = [*_MODULE_OF, *_SUBPACKAGES]
+
+
+def __getattr__(name: str) -> Any:
+    if name in _SUBPACKAGES:
+        return import_module(f"covey.{name}")
+    if name in _MODULE_OF:
+        return getattr(import_module(f"covey.{_MODULE_OF[name]}"), name)
+    raise AttributeError(f"module 'covey' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted(__all__)

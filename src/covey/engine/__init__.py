@@ -1,0 +1,1 @@
+"""Vectors, threads, the compile cache, distance tiles and neighbours."""

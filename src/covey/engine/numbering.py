@@ -1,0 +1,42 @@
+"""The rule that numbers clusters, so that one partition always gets the same numbers."""
+
+import numpy as np
+
+from covey.engine.arrays import Floats, Indices, Labels
+from covey.engine.compiling import kernel
+
+
+def size_order(labels: Labels, X: Floats | None, weights: Floats | None = None) -> Indices:
+    """The labels in use, by falling weight; equal ones by their lexicographically least row.
+
+    Without `X` (precomputed distances, say), ties go by first row. Noise (-1) is left out.
+    """
+    sizes = np.bincount(labels + 1, weights)[1:]
+    used = np.flatnonzero(sizes)
+    if len(np.unique(sizes[used])) == len(used):
+        return used[np.argsort(-sizes[used])]
+    points = np.arange(len(labels), dtype=float)[:, None] if X is None else X
+    counted = labels if weights is None else np.where(weights > 0, labels, -1)
+    least = np.full(len(sizes), -1)
+    _least_rows(points, counted.astype(np.int32, copy=False), least)
+    return used[np.lexsort((*points[least[used]].T[::-1], -sizes[used]))]
+
+
+def renumber(labels: Labels, order: Indices) -> Labels:
+    """Labels in which cluster `order[i]` is numbered `i`. Any other label becomes -1."""
+    numbers = np.full(max(labels.max(initial=0), order.max(initial=0)) + 2, -1, np.int32)
+    numbers[order] = np.arange(len(order))
+    return numbers[labels]
+
+
+@kernel
+def _least_rows(X: Floats, labels: Labels, least: Indices) -> None:
+    for row in range(len(X)):
+        label = labels[row]
+        if label < 0:
+            continue
+        holder, column = least[label], 0
+        while holder >= 0 and column < X.shape[1] - 1 and X[row, column] == X[holder, column]:
+            column += 1
+        if holder < 0 or X[row, column] < X[holder, column]:
+            least[label] = row
