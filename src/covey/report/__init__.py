@@ -1,0 +1,1 @@
+"""HTML reports and plots, made from results alone."""
