@@ -1,0 +1,1 @@
+"""Whether there are clusters, how many, and how far to trust them."""
