@@ -164,12 +164,12 @@ def _minkowski_line(points: Floats, row: int, others: Floats, other: int, power:
         largest = maximum(largest, abs(_column(others, other, column) - points[row, column]))
     scale = 1 / where(largest > 0, largest, 1)
     for column in range(points.shape[1]):
-        total += _raise(abs(_column(others, other, column) - points[row, column]) * scale, power)
-    return largest * _raise(total, 1 / power)
+        total += raised(abs(_column(others, other, column) - points[row, column]) * scale, power)
+    return largest * raised(total, 1 / power)
 
 
 @subkernel
-def _raise(base: Any, power: float) -> Any:
+def raised(base: Any, power: float) -> Any:
     remaining = int(power)
     if remaining != power:
         return _power(base, power)

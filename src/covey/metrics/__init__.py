@@ -1,0 +1,59 @@
+"""Distances, and indices of how good a clustering is.
+
+`INDICES` lists the indices. Each declares `higher_is_better` and its default treatment of `noise`
+(rows labelled -1). Those that take `(X, labels)` accept three:
+
+- "penalise": noise is left out, and the score worsens with its share.
+- "exclude": noise is left out at no cost. Never compare results with different noise this way.
+- "cluster": noise is one more cluster, as in scikit-learn.
+
+A `sample_weight` counts as that many repeats of its row.
+"""
+
+from covey.engine.distances import Distance
+from covey.metrics.external import (
+    adjusted_rand_score,
+    error_percentage,
+    matched_accuracy,
+    normalized_mutual_info_score,
+)
+from covey.metrics.fuzzy import (
+    noise_robust_index,
+    partition_coefficient,
+    partition_entropy,
+    pcaes,
+    xie_beni,
+)
+from covey.metrics.partition import noise_share
+from covey.metrics.registry import INDICES
+from covey.metrics.scatter import (
+    bwp_score,
+    calinski_harabasz_score,
+    davies_bouldin_score,
+    ibwp_score,
+    sse,
+)
+from covey.metrics.silhouette import dunn_score, silhouette_samples, silhouette_score
+
+__all__ = [
+    "INDICES",
+    "Distance",
+    "adjusted_rand_score",
+    "bwp_score",
+    "calinski_harabasz_score",
+    "davies_bouldin_score",
+    "dunn_score",
+    "error_percentage",
+    "ibwp_score",
+    "matched_accuracy",
+    "noise_robust_index",
+    "noise_share",
+    "normalized_mutual_info_score",
+    "partition_coefficient",
+    "partition_entropy",
+    "pcaes",
+    "silhouette_samples",
+    "silhouette_score",
+    "sse",
+    "xie_beni",
+]

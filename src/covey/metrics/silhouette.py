@@ -1,0 +1,98 @@
+"""The silhouette (Rousseeuw, 1987) and Dunn's index (1974), from all pairs of rows."""
+
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from covey.engine.arrays import Floats
+from covey.engine.distances import Distance
+from covey.metrics.pairs import summarise_pairs
+from covey.metrics.partition import Partition, check_partition
+from covey.metrics.registry import index
+
+
+@index(higher_is_better=True)
+def silhouette_score(
+    X: Any,
+    labels: Any,
+    *,
+    metric: str = "euclidean",
+    sample_size: int | None = None,
+    random_state: Any = None,
+    sample_weight: Any = None,
+    noise: str = "penalise",
+    n_threads: int | None = None,
+    **metric_params: Any,
+) -> float:
+    """The mean silhouette, from -1 to 1: exact, or of `sample_size` random rows."""
+    partition = check_partition(labels, _length(X), noise, sample_weight, sample_size, random_state)
+    return partition.mean(_silhouettes(X, partition, metric, metric_params, n_threads))
+
+
+def silhouette_samples(
+    X: Any,
+    labels: Any,
+    *,
+    metric: str = "euclidean",
+    sample_weight: Any = None,
+    noise: str = "penalise",
+    n_threads: int | None = None,
+    **metric_params: Any,
+) -> Floats:
+    """Each row's silhouette. Lone rows, noise and rows of no weight get 0; excluded noise, NaN."""
+    partition = check_partition(labels, _length(X), noise, sample_weight)
+    values = _silhouettes(X, partition, metric, metric_params, n_threads)
+    if noise == "exclude":
+        values[np.ravel(labels) == -1] = np.nan
+    return values
+
+
+@index(higher_is_better=True)
+def dunn_score(
+    X: Any,
+    labels: Any,
+    *,
+    metric: str = "euclidean",
+    sample_size: int | None = None,
+    random_state: Any = None,
+    sample_weight: Any = None,
+    noise: str = "penalise",
+    n_threads: int | None = None,
+    **metric_params: Any,
+) -> float:
+    """The least distance between clusters over the largest within one. A sample inflates it."""
+    distance, rows = Distance.fit_prepare(X, metric, **metric_params)
+    partition = check_partition(labels, len(rows), noise, sample_weight, sample_size, random_state)
+    _, _, closest, widest = summarise_pairs(rows, partition, distance, n_threads)
+    ratio = closest / widest if widest else np.inf if closest else 0
+    return partition.penalised(ratio, higher_is_better=True)
+
+
+def _silhouettes(
+    X: Any, partition: Partition, metric: str, params: dict[str, Any], n_threads: int | None
+) -> Floats:
+    if sparse.issparse(X):
+        return _sparse_silhouettes(X, partition, metric, params)
+    distance, rows = Distance.fit_prepare(X, metric, **params)
+    own, other, _, _ = summarise_pairs(rows, partition, distance, n_threads)
+    fellows = partition.fellows()
+    np.divide(own, fellows, out=own, where=fellows > 0)
+    return partition.contrasts(own, other, np.maximum(own, other))
+
+
+def _sparse_silhouettes(X: Any, partition: Partition, metric: str, params: Any) -> Floats:
+    from sklearn import config_context, metrics
+
+    scored, values = partition.labels >= 0, np.zeros(X.shape[0])
+    if metric == "precomputed" or (partition.weights[scored] != 1).any():
+        raise ValueError("Sparse X takes neither sample_weight nor precomputed distances.")
+    with config_context(working_memory=64):
+        values[scored] = metrics.silhouette_samples(
+            X.tocsr()[scored], partition.labels[scored], metric=metric, **params
+        )
+    return values
+
+
+def _length(X: Any) -> int:
+    return int(X.shape[0] if sparse.issparse(X) else len(X))
