@@ -1,0 +1,179 @@
+"""Objectives over centres: a pass that summarises a block of rows, and an update from the sum."""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from covey.centres import losses
+from covey.centres.blocks import LANES, Block, Rows
+from covey.centres.losses import Rule
+from covey.centres.refinement import Objective, merge
+from covey.engine.arrays import Floats, aligned_empty
+from covey.engine.nearest import nearest_two
+from covey.engine.tiles import SQUARED
+
+
+class Summary(NamedTuple):
+    """Sums over rows, each of which pulls on each centre with a strength q."""
+
+    cost: float
+    mass: Floats  # Σ q
+    spread: Floats  # Σ q |x - c|²
+    resting: Floats  # the weight of rows that lie on the centre, where their q would be infinite
+    pull: Floats  # Σ q (x - c)
+
+
+def work_for(k: int) -> Floats:
+    return aligned_empty((losses.WORK_ROWS * k, LANES), np.float64)
+
+
+def run_length(vectors_a_panel: int) -> int:
+    """How many panels to take at a time, so that they and their shares stay in the cache."""
+    return min(max(128 // vectors_a_panel, 4), 16) * 4
+
+
+class CentreObjective(Objective):
+    """An objective whose update moves each centre towards a weighted mean of the rows.
+
+    Centres are float64 and C-contiguous. A population is a stack of sets of centres, and its
+    summary has the same leading axis.
+    """
+
+    metric = SQUARED
+
+    def rule(self, centres: Floats) -> Rule:
+        raise NotImplementedError
+
+    def costs(self, block: Block, population: Floats) -> Floats:
+        """The cost of a block under each set of centres."""
+        costs, work = np.zeros(len(population)), work_for(population.shape[1])
+        losses.add_costs(*block[:2], population, self.rule(population), work, costs)
+        return costs
+
+    def summarise(self, block: Block, centres: Floats) -> Summary:
+        population = centres if centres.ndim == 3 else centres[None]
+        agents, k, columns = population.shape
+        costs, pulls = np.zeros(agents), np.zeros(population.shape)
+        tallies = np.zeros((agents, losses.TALLIES, k, LANES))
+        scratch = work_for(k), aligned_empty((k, run_length(k + columns), LANES), np.float64)
+        rule = self.rule(centres)
+        losses.add_summaries(*block[:2], population, rule, *scratch, costs, tallies, pulls)
+        sums = tallies.sum(-1)
+        if centres.ndim == 3:
+            return Summary(costs, *sums.swapaxes(0, 1), pulls)  # type: ignore[arg-type,call-arg]
+        return Summary(float(costs[0]), sums[0, 0], sums[0, 1], sums[0, 2], pulls[0])
+
+    def update(self, centres: Floats, summary: Summary) -> Floats:
+        mass = np.where(summary.mass > 0, summary.mass, np.inf)
+        return centres + summary.pull / mass[..., None] * self.stride(summary)
+
+    def stride(self, summary: Summary) -> Floats | float:
+        """How far to go, as a multiple of the way to the weighted mean."""
+        return 1.0
+
+    def step(self, rows: Rows, population: Floats) -> tuple[Floats, Floats]:
+        """One pass for every set of centres: their costs, and where each would move."""
+        summary = merge(rows.map(partial(self.summarise, centres=population)))
+        return summary.cost, self.update(population, summary)
+
+    def change(self, centres: Floats, moved: Floats, summary: Summary, gain: float) -> float:
+        """The longest move, in radii of its own cluster, which no far outlier can inflate."""
+        moves = np.square(moved - centres).sum(1)
+        spread = np.where(summary.spread > 0, summary.spread, np.inf)
+        return float((moves * (summary.mass / spread)).max()) ** 0.5
+
+    def repair(self, rows: Rows, centres: Floats, summary: Summary) -> Floats | None:
+        if summary.mass.all():
+            return None
+        return self.relocated(rows, centres, summary.mass + summary.resting == 0)
+
+    def relocated(self, rows: Rows, centres: Floats, idle: np.ndarray) -> Floats | None:
+        """`centres` with the idle ones moved onto the worst-fitted rows, if any is fitted badly."""
+        moved, placed = centres.copy(), ~idle
+        for centre in np.flatnonzero(idle) if placed.any() else ():
+            found = rows.map(partial(self._farthest_row, centres=moved[placed]))
+            distance, row = max(found, key=lambda pair: pair[0])
+            if distance == 0:
+                break
+            moved[centre], placed[centre] = row, True
+        return moved if (placed & idle).any() else None
+
+    def distances(self, X: Floats, centres: Floats) -> Floats:
+        """From each row to its nearest centre, as the tiles measure it."""
+        return nearest_two(X, centres, self.metric)[1]
+
+    def _farthest_row(self, block: Block, centres: Floats) -> tuple[float, Floats]:
+        X = block.rows()
+        distances = self.distances(X, centres) * (block.weights[: len(X)] > 0)
+        return distances.max(), X[distances.argmax()].copy()
+
+    def shares(self, block: Block, centres: Floats, which: int, out: Floats) -> None:
+        """Fill `out` with the rows' memberships (`CLOSENESS`) or pulls (`PULLS`)."""
+        rule, work = self.rule(centres), work_for(len(centres))
+        losses.fill_shares(block.panels, centres, rule, work, which, out)
+
+
+@dataclass(frozen=True)
+class SquaredError(CentreObjective):
+    """Σ min |x - c|², lowered by Lloyd's step."""
+
+    def rule(self, centres: Floats) -> Rule:
+        return losses.NEAREST, SQUARED, 1.0, 0.0
+
+
+@dataclass(frozen=True)
+class SumOfDistances(CentreObjective):
+    """Σ min |x - c|, lowered by Weiszfeld's step, as Vardi and Zhang (2000) made it safe at rows."""
+
+    def rule(self, centres: Floats) -> Rule:
+        rounding = 1e-15 * float(np.abs(centres).max())
+        return losses.ROOT_OF_NEAREST, SQUARED, 1.0, rounding**2
+
+    def stride(self, summary: Summary) -> Floats:
+        # Any stride below 2 descends (Ostresh, 1978). This one is Newton's for a round cluster.
+        columns = summary.pull.shape[-1]
+        longer = min(columns / max(columns - 1, 1), 1.7)
+        force = np.sqrt(np.square(summary.pull).sum(-1))
+        free = np.maximum(force - summary.resting, 0) / np.where(force > 0, force, 1)
+        return longer * free[..., None]
+
+
+@dataclass(frozen=True)
+class Fuzzy(CentreObjective):
+    """Σ u^m |x - c|² with the best memberships u, for m above 1 (Dunn, 1973; Bezdek, 1981)."""
+
+    m: float = 2.0
+
+    def rule(self, centres: Floats) -> Rule:
+        return losses.FUZZY, SQUARED, 1 / (self.m - 1), 0.0
+
+    def repair(self, rows: Rows, centres: Floats, summary: Summary) -> Floats | None:
+        # With a large m, pulls vanish because u^m underflows, not because a cluster is empty.
+        return super().repair(rows, centres, summary) if self.m <= 2 else None
+
+
+@dataclass(frozen=True)
+class Laplacian(Fuzzy):
+    """`Fuzzy` with each squared distance D bounded, as `width * (1 - exp(-D / width))`."""
+
+    width: float = 1.0
+
+    def rule(self, centres: Floats) -> Rule:
+        return losses.LAPLACIAN, SQUARED, 1 / (self.m - 1), float(self.width)
+
+
+@dataclass(frozen=True)
+class Harmonic(CentreObjective):
+    """Σ k / Σ |x - c|^-p, for p of at least 2 (Zhang, 2000)."""
+
+    p: float = 3.0
+    may_overshoot = True
+
+    def rule(self, centres: Floats) -> Rule:
+        return losses.HARMONIC, SQUARED, self.p / 2, 0.0
+
+    def stride(self, summary: Summary) -> float:
+        # The full step overshoots above p = 2. This one is Newton's for a round cluster.
+        return 1 / (1 + (self.p - 2) / summary.pull.shape[-1])
