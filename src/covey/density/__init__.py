@@ -1,0 +1,1 @@
+"""Methods that find regions of high density: one method a file."""

@@ -1,0 +1,233 @@
+"""The k-d tree as kernels see it: a group of queries walks it together, one query to a lane.
+
+A leaf holds `LEAF` rows column by column, so one wide vector holds a value for each of them. A
+group of queries is laid out in the same way. One box test then serves the whole group, and only
+the queries that pass it are compared with the leaf. At low dimension that is a tree search; at
+high dimension every test passes, and it is a cache-blocked scan.
+"""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, models, register_model
+
+from covey.engine.arrays import Floats, Indices
+from covey.engine.compiling import subkernel
+from covey.engine.tiles import _add_gap, _add_square, _keep_largest_gap
+from covey.engine.vectors import (
+    Vector,
+    broadcast,
+    element_pointer,
+    load_from,
+    lowest_bit,
+    pick,
+    store_to,
+)
+
+STEPS = _add_square, _add_gap, _keep_largest_gap  # by metric code
+LEAF = 32
+ROOT = np.intp(1)
+TABLE = -1  # the code of a tree without boxes: each query is a row of ready distances
+
+
+class Tree(NamedTuple):
+    """Node 1 is the root, node `i` has children `2i` and `2i + 1`, and the last half are leaves."""
+
+    code: int
+    leaves: Floats  # (leaves, columns, LEAF); spare lanes are infinitely far away
+    rows: Floats  # (leaves, LEAF) row numbers, as floats so that vectors can compare them
+    low: Floats  # (nodes, columns) corners of the boxes; an empty node's are inside out
+    high: Floats
+    least_row: Floats  # (nodes,)
+    axis: Indices  # (nodes / 2,) the column that each inner node splits
+    cut: Floats
+
+
+class Batch(NamedTuple):
+    """Some queries in groups of near ones. Group `g` is `starts[g]:starts[g + 1]`."""
+
+    queries: Floats
+    ids: Indices  # each query's number among all the queries
+    starts: Indices
+    group: Floats  # (columns, LEAF) room for one group
+
+
+class Wide(Vector):
+    """`LEAF` doubles. LLVM spreads them over as many registers as the host needs."""
+
+    def __init__(self) -> None:
+        super().__init__(types.float64)
+        self.count, self.name = LEAF, "Wide"
+        self.llvm = type(self.llvm)(self.llvm.element, LEAF)
+
+
+@register_model(Wide)
+class _Model(models.PrimitiveModel):
+    def __init__(self, manager: Any, numba_type: Any) -> None:
+        super().__init__(manager, numba_type, numba_type.llvm)
+
+
+WIDE = Wide()
+
+
+def _pointer(context: Any, builder: Any, kind: Any, array: Any, index: Any, size: Any) -> Any:
+    """The address of the `index`-th run of `size` elements."""
+    size = index.type(size) if isinstance(size, int) else size
+    return element_pointer(context, builder, kind, array, builder.mul(index, size), size)
+
+
+def _field(builder: Any, kind: Any, record: Any, name: str) -> tuple[Any, Any]:
+    position = kind.fields.index(name)
+    return kind[position], builder.extract_value(record, position)
+
+
+def _length(context: Any, builder: Any, kind: Any, array: Any, axis: int) -> Any:
+    return builder.extract_value(context.make_array(kind)(context, builder, array).shape, axis)
+
+
+def _wide_at(builder: Any, pointer: Any, index: Any) -> Any:
+    return load_from(builder, builder.gep(pointer, [builder.mul(index, index.type(LEAF))]), WIDE)
+
+
+def _spread(builder: Any, pointer: Any, index: Any) -> Any:
+    return broadcast(builder, builder.load(builder.gep(pointer, [index])), LEAF)
+
+
+def _fold_columns(
+    builder: Any, code: Any, columns: Any, pair: Callable[[Any], tuple[Any, Any]], total: Any
+) -> None:
+    """Fold `pair(column)` into the slot `total` with the metric's step, as the tile does."""
+    for known, step in enumerate(STEPS):
+        chosen = builder.icmp_signed("==", code, code.type(known))
+        with builder.if_then(chosen), cgutils.for_range(builder, columns) as loop:
+            builder.store(step(builder, builder.load(total), *pair(loop.index)), total)
+
+
+@intrinsic
+def wide(typing: Any, array: Any, index: Any) -> Any:
+    """The `index`-th run of `LEAF` elements."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return load_from(builder, _pointer(context, builder, array, *args, LEAF), WIDE)
+
+    return WIDE(array, types.intp), emit
+
+
+@intrinsic
+def store_wide(typing: Any, array: Any, index: Any, value: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        store_to(builder, _pointer(context, builder, array, *args[:2], LEAF), args[2])
+
+    return types.void(array, types.intp, WIDE), emit
+
+
+@intrinsic
+def leaf_distances(typing: Any, tree: Any, leaf: Any, queries: Any, query: Any) -> Any:
+    """From one query to each row of a leaf."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        code = _field(builder, tree, args[0], "code")[1]
+        leaves = _field(builder, tree, args[0], "leaves")
+        columns = _length(context, builder, queries, args[2], 1)
+        ours = _pointer(context, builder, queries, args[2], args[3], columns)
+        total = cgutils.alloca_once_value(builder, WIDE.llvm(None))
+        with builder.if_else(builder.icmp_signed("==", code, code.type(TABLE))) as (ready, fresh):
+            with ready:
+                builder.store(_wide_at(builder, ours, args[1]), total)
+            with fresh:
+                size = builder.mul(columns, columns.type(LEAF))
+                theirs = _pointer(context, builder, *leaves, args[1], size)
+
+                def pair(column: Any) -> tuple[Any, Any]:
+                    return _wide_at(builder, theirs, column), _spread(builder, ours, column)
+
+                _fold_columns(builder, code, columns, pair, total)
+        return builder.load(total)
+
+    return WIDE(tree, types.intp, queries, types.intp), emit
+
+
+def _box_measure(choose: Callable[[Any, Any, Any, Any], Any]) -> Any:
+    """An intrinsic for the distances from a group to the points that `choose` picks in a box."""
+
+    @intrinsic
+    def measure(typing: Any, tree: Any, node: Any, group: Any) -> Any:
+        def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+            columns = _length(context, builder, group, args[2], 0)
+            ours = context.make_array(group)(context, builder, args[2]).data
+            low, high = (
+                _pointer(context, builder, *_field(builder, tree, args[0], name), args[1], columns)
+                for name in ("low", "high")
+            )
+
+            def pair(column: Any) -> tuple[Any, Any]:
+                values = _wide_at(builder, ours, column)
+                sides = _spread(builder, low, column), _spread(builder, high, column)
+                return choose(builder, values, *sides), values
+
+            total = cgutils.alloca_once_value(builder, WIDE.llvm(None))
+            _fold_columns(builder, _field(builder, tree, args[0], "code")[1], columns, pair, total)
+            return builder.load(total)
+
+        return WIDE(tree, types.intp, group), emit
+
+    return measure
+
+
+def _nearest_point(builder: Any, values: Any, low: Any, high: Any) -> Any:
+    return pick(builder, "<", pick(builder, ">", values, low), high)
+
+
+def _farthest_point(builder: Any, values: Any, low: Any, high: Any) -> Any:
+    lower = builder.fcmp_ordered(">", builder.fsub(values, low), builder.fsub(high, values))
+    return builder.select(lower, low, high)
+
+
+# Both round as `leaf_distances` does, so they bound its values exactly.
+box_gaps, box_spans = _box_measure(_nearest_point), _box_measure(_farthest_point)
+
+
+@subkernel
+def load_group(queries: Floats, start: int, stop: int, group: Floats) -> int:
+    """Lay out `queries[start:stop]` as a group, and return the bits of the lanes in use."""
+    for query in range(start, stop):
+        for column in range(len(group)):
+            group[column, query - start] = queries[query, column]
+    return (1 << (stop - start)) - 1
+
+
+# A walk starts at `node, trail = 1, 1` and ends at node 0. It needs no stack: `trail` has a bit
+# for each level, set while that level's other child is still to be visited.
+
+
+@intrinsic
+def descend(typing: Any, tree: Any, node: Any, trail: Any, queries: Any, guide: Any) -> Any:
+    """Go to the child on the side of the query `guide`."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        axis, cut = (
+            builder.load(
+                _pointer(context, builder, *_field(builder, tree, args[0], name), args[1], 1)
+            )
+            for name in ("axis", "cut")
+        )
+        columns = _length(context, builder, queries, args[3], 1)
+        row = _pointer(context, builder, queries, args[3], args[4], columns)
+        right = builder.fcmp_ordered(">", builder.load(builder.gep(row, [axis])), cut)
+        one = axis.type(1)
+        child = builder.or_(builder.shl(args[1], one), builder.zext(right, axis.type))
+        trail = builder.or_(builder.shl(args[2], one), one)
+        return context.make_tuple(builder, signature.return_type, [child, trail])
+
+    whole = types.intp
+    return types.UniTuple(whole, 2)(tree, whole, whole, queries, whole), emit
+
+
+@subkernel
+def move_on(node: int, trail: int) -> tuple[int, int]:
+    """Leave `node` for the nearest subtree that is still to be visited."""
+    levels = lowest_bit(trail)
+    return (node >> levels) ^ 1, (trail >> levels) ^ 1

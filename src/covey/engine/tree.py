@@ -1,0 +1,237 @@
+"""Building the k-d tree, and cutting queries into the batches that walk it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from covey.engine.arrays import Floats, Indices, aligned_empty
+from covey.engine.compiling import kernel
+from covey.engine.distances.codes import PRECOMPUTED, Code, is_plain
+from covey.engine.distances.table import pair_cost, raw_table
+from covey.engine.leaves import LEAF, TABLE, Batch, Tree
+from covey.engine.panels import pack
+from covey.engine.threads import map_blocks, run_tasks
+from covey.engine.tiles import SQUARED
+
+_ROW_BITS = 2**32 - 1  # a sort key holds a value's leading bits above a row number
+_SUBTREE = 2**14  # rows that one thread splits all the way down, within its cache
+_BATCH_CELLS = 2**21  # the most distances that one batch holds
+
+
+@dataclass(frozen=True)
+class Index:
+    """Rows arranged for search. Boxes bound only some metrics; the others are scanned."""
+
+    tree: Tree
+    order: Indices  # the rows, leaf by leaf
+    code: Code
+    scanned: Floats  # the rows if they are scanned; their numbers if distances are precomputed
+
+    def by_leaf(self, values: np.ndarray, spare: float) -> Floats:
+        """One value a row, laid out like `tree.rows`."""
+        laid_out = aligned_empty(self.tree.rows.shape, np.float64)
+        flat = laid_out.reshape(-1)
+        flat[: len(self.order)], flat[len(self.order) :] = values[self.order], spare
+        return laid_out
+
+
+def by_node(of_leaves: Floats, combine: np.ufunc, empty: float) -> Floats:
+    """Each node's summary, from one for each leaf."""
+    first = 1 << (len(of_leaves) - 1).bit_length()
+    nodes = np.full((2 * first, *of_leaves.shape[1:]), empty)
+    nodes[first : first + len(of_leaves)] = of_leaves
+    while first > 1:
+        children = nodes[first : 2 * first]
+        combine(children[::2], children[1::2], out=nodes[first // 2 : first])
+        first //= 2
+    return nodes
+
+
+def build_index(
+    X: Floats, code: Code = SQUARED, rows: Indices | None = None, n_threads: int | None = None
+) -> Index:
+    """Arrange all of `X`, or the listed rows, for search. Searches number them from 0."""
+    if code == PRECOMPUTED:
+        X = np.arange(X.shape[1], dtype=X.dtype)[:, None]
+    X = X if rows is None else X.take(rows, axis=0)
+    n_leaves = -(-len(X) // LEAF)
+    n_inner = 1 << (n_leaves - 1).bit_length()
+    axis, cut = np.zeros(n_inner, np.intp), np.full(n_inner, np.inf)
+    order, scanned = np.arange(len(X)), np.empty((0, 0))
+    if is_plain(code):
+        X = np.require(X, np.float64, "CW")
+        _split(X, order, axis, cut, n_threads)
+    else:
+        scanned, X = X.copy(), np.empty((len(X), 0))
+    leaves = aligned_empty((n_leaves, X.shape[1], LEAF), np.float64)
+    numbers = aligned_empty((n_leaves, LEAF), np.float64)
+    low, high, least = *np.empty((2, n_leaves, X.shape[1])), np.empty(n_leaves)
+    map_blocks(
+        lambda start, stop: _fill_leaves(X, order, start, stop, leaves, numbers, low, high, least),
+        n_leaves,
+        LEAF * 50 * (X.shape[1] + 2),
+        n_threads,
+    )
+    boxes = by_node(low, np.minimum, np.inf), by_node(high, np.maximum, -np.inf)
+    least = by_node(least, np.minimum, np.inf)
+    tree = Tree(int(code) if is_plain(code) else TABLE, leaves, numbers, *boxes, least, axis, cut)
+    return Index(tree, order, code, scanned)
+
+
+def _split(X: Floats, keys: Indices, axis: Indices, cut: Floats, n_threads: int | None) -> None:
+    """Order `keys` so that each node's rows are a run. Every leaf but the last is full."""
+
+    def split_run(start: int, stop: int, size: int, smallest: int) -> None:
+        while size > smallest:
+            _write_keys(X, keys, start, stop, size, axis)
+            half, whole = size // 2, stop - (stop - start) % size
+            keys[start:whole].reshape(-1, size).partition(half)
+            if stop - whole > half:
+                keys[whole:stop].partition(half)
+            nodes = (len(axis) * LEAF + np.arange(start, stop - half, size)) // size
+            cut[nodes] = X[keys[start + half : stop : size] & _ROW_BITS, axis[nodes]]
+            size = half
+
+    size = len(axis) * LEAF
+    while size > LEAF:
+        smallest = size // 2 if size > _SUBTREE else LEAF
+        runs = [(at, min(at + size, len(X)), size, smallest) for at in range(0, len(X), size)]
+        run_tasks(lambda run: split_run(*run), runs, n_threads)
+        size = smallest
+    keys &= _ROW_BITS
+
+
+@kernel
+def _write_keys(X: Floats, keys: Indices, start: int, stop: int, size: int, axis: Indices) -> None:
+    """Give each node of `size` rows its most spread column, and its rows keys that sort by it.
+
+    Equal values sort by row, so a search among duplicates meets the lowest rows first.
+    """
+    for first in range(start, stop, size):
+        last = first + size if first + size < stop else stop
+        step = 1 + int(0.4 * np.sqrt(np.float64(last - first)))
+        origin, widest, widest_spread = keys[first] & _ROW_BITS, 0, 0.0
+        for column in range(X.shape[1]):
+            count = total = squares = 0.0
+            for at in range(first, last, step):
+                value = X[keys[at] & _ROW_BITS, column] - X[origin, column]
+                count, total, squares = count + 1, total + value, squares + value * value
+            if squares - total * total / count > widest_spread:
+                widest, widest_spread = column, squares - total * total / count
+        axis[(len(axis) * LEAF + first) // size] = widest
+        offset = X[origin, widest]
+        for at in range(first, last):
+            row = keys[at] & _ROW_BITS
+            pattern = np.float64(X[row, widest] - offset).view(np.int64)
+            keys[at] = (pattern ^ ((pattern >> 63) & (2**63 - 1))) & ~_ROW_BITS | row
+
+
+@kernel
+def _fill_leaves(
+    X: Floats,
+    order: Indices,
+    start: int,
+    stop: int,
+    leaves: Floats,
+    rows: Floats,
+    low: Floats,
+    high: Floats,
+    least: Floats,
+) -> None:
+    for leaf in range(start, stop):
+        least_row = np.inf
+        for lane in range(LEAF):
+            at = leaf * LEAF + lane
+            rows[leaf, lane] = order[at] if at < len(order) else np.inf
+            least_row = rows[leaf, lane] if rows[leaf, lane] < least_row else least_row
+        least[leaf] = least_row
+        for column in range(X.shape[1]):
+            lowest, highest = np.inf, -np.inf
+            for lane in range(LEAF):
+                at, value = leaf * LEAF + lane, np.inf
+                if at < len(order):
+                    value = X[order[at], column]
+                    lowest = value if value < lowest else lowest
+                    highest = value if value > highest else highest
+                leaves[leaf, column, lane] = value
+            low[leaf, column], high[leaf, column] = lowest, highest
+
+
+def map_batches(
+    function: Callable[[Batch], Any],
+    index: Index,
+    queries: Floats,
+    places: Indices | None = None,
+    kept: int = 1,
+    n_threads: int | None = None,
+) -> None:
+    """Call `function` on batches that cover the queries. It may keep `kept` values for each.
+
+    If `queries` are the indexed rows themselves, `places` (rising positions in `index.order`)
+    says which to search for, and saves finding their leaves.
+    """
+    tree, n_rows = index.tree, len(index.order)
+    columns = tree.low.shape[1]
+    if places is not None:
+        ids, homes = index.order[places], places // LEAF
+    elif tree.code == TABLE or len(queries) == 1:
+        ids, homes = np.arange(len(queries)), np.zeros(len(queries), np.intp)
+    else:
+        homes = _home_leaves(tree, queries)
+        ids = np.argsort(homes)
+        homes = homes[ids]
+    # The more columns, the more of the tree each query visits, so the farther apart a group's
+    # queries may lie and still share its work.
+    homes = homes >> (62 if tree.code == TABLE else min(max(columns - 3, 0), 62))
+
+    as_queries = _tabulator(index) if tree.code == TABLE else lambda rows: rows
+
+    def run(start: int, stop: int) -> None:
+        step = max(1, _BATCH_CELLS // max(kept, n_rows if tree.code == TABLE else columns))
+        for first in range(start, stop, step):
+            part = slice(first, min(first + step, stop))
+            rows = as_queries(queries.take(ids[part], axis=0)).astype(np.float64, copy=False)
+            group = aligned_empty((columns, LEAF), np.float64)
+            group.fill(0)
+            function(Batch(rows, ids[part], _group_starts(homes[part]), group))
+
+    visited = n_rows if tree.code == TABLE else min(n_rows, (100 + kept) * 2 ** min(columns, 40))
+    map_blocks(
+        run,
+        len(ids),
+        2 * visited * (20 if index.code == PRECOMPUTED else pair_cost(queries, index.code)),
+        n_threads,
+    )
+
+
+def _tabulator(index: Index) -> Callable[[Floats], Floats]:
+    """A function from queries to their distances to every lane of every leaf."""
+    panels, count = pack(index.scanned), len(index.order)
+
+    def tabulate(queries: Floats) -> Floats:
+        table = np.empty((len(queries), index.tree.rows.size))
+        queries = queries.astype(panels.dtype, copy=False)
+        table[:, :count] = raw_table(queries, panels, count, index.code, 1)
+        table[:, count:] = np.inf
+        return table
+
+    return tabulate
+
+
+def _home_leaves(tree: Tree, queries: Floats) -> Indices:
+    nodes, flat = np.ones(len(queries), np.intp), queries.reshape(-1)
+    firsts = np.arange(len(queries)) * queries.shape[1]
+    for _ in range(len(tree.axis).bit_length() - 1):
+        nodes = 2 * nodes + (flat[firsts + tree.axis[nodes]] > tree.cut[nodes])
+    return nodes - len(tree.axis)
+
+
+def _group_starts(homes: Indices) -> Indices:
+    """Cut where the home changes, and after every `LEAF` queries from one home."""
+    if homes[0] == homes[-1]:
+        return np.append(np.arange(0, len(homes), LEAF), len(homes))
+    places = np.arange(len(homes))
+    firsts = np.maximum.accumulate(np.where(homes != np.roll(homes, 1), places, 0))
+    return np.append(np.flatnonzero((places - firsts) % LEAF == 0), len(homes))
