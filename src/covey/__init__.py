@@ -8,7 +8,9 @@ __version__ = "0.1.0"
 # Names load on first use, so that `import covey` and `covey --help` stay instant.
 _MODULE_OF = {
     "KMeans": "centres.kmeans",
+    "GaussianMixture": "centres.mixture",
     "make": "catalogue",
+    "read_table": "tables.reading",
     "methods": "catalogue",
 }
 _SUBPACKAGES = ("metrics", "outliers")

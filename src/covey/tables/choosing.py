@@ -1,0 +1,115 @@
+"""Deciding which columns to cluster on and which to describe."""
+
+import difflib
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from covey.engine.arrays import Floats
+from covey.tables.columns import LABELLED, MEASURED, ROLES, Column, is_flat
+from covey.tables.notices import MAX_CATEGORIES, listed, quoted
+from covey.tables.roles import TableHabits, work_out
+from covey.tables.scaling import MOST_LEVELS
+
+Names = Iterable[str | int] | str | None
+
+_MOSTLY_EMPTY = 0.8
+
+
+def find_name(wanted: str | int, names: Sequence[str]) -> str | None:
+    """The column called `wanted`, whatever its case and spacing, or at that position."""
+    if str(wanted) in names:
+        return str(wanted)
+    if isinstance(wanted, int | np.integer):
+        return names[wanted] if -len(names) <= wanted < len(names) else None
+    key = str(wanted).casefold().split()
+    alike = [name for name in names if name.casefold().split() == key]
+    return alike[0] if len(alike) == 1 else None
+
+
+def resolve_names(wanted: Names, names: Sequence[str]) -> list[str]:
+    """The table's own names for the columns that a user named."""
+    found = []
+    for one in [wanted] if isinstance(wanted, str) else () if wanted is None else wanted:
+        if (name := find_name(one, names)) is None:
+            close = difflib.get_close_matches(str(one), names, n=1)
+            hint = f"Did you mean {quoted(close[0])}?" if close else f"It has {listed(names, 12)}."
+            raise ValueError(f"The table has no column {quoted(one)}. {hint}")
+        found.append(name)
+    return found
+
+
+def choose_columns(
+    frame: pl.DataFrame,
+    *,
+    measured: bool,
+    columns: Names,
+    ignore: Names,
+    describe: Names,
+    roles: Mapping[Any, str] | None,
+) -> list[tuple[Column, pl.Series]]:
+    """Each column's description and values, with `used` and `described` settled."""
+    names = frame.columns
+    named, ignored, described = (set(resolve_names(x, names)) for x in (columns, ignore, describe))
+    if twice := sorted(named & (ignored | described)):
+        raise ValueError(f"Column {quoted(twice[0])} is named both to cluster on and to leave out.")
+    forced = dict(zip(resolve_names(roles, names), (roles or {}).values(), strict=True))
+    if unknown := [role for role in forced.values() if role not in ROLES]:
+        raise ValueError(f"A role must be one of {', '.join(ROLES)}, not {unknown[0]!r}.")
+    habits = TableHabits.of(frame.drop(ignored) if ignored else frame)
+
+    def settle(cells: pl.Series, needed: bool) -> tuple[Column, pl.Series]:
+        name, role = cells.name, forced.get(cells.name)
+        if name in ignored:
+            return Column(name, "ignored", "left out, as you asked"), cells
+        wanted = name not in described and (columns is None or name in named)
+        column, values = work_out(cells, habits, role, measured=measured)
+        if wanted and needed and not role and column.role in ("id", "text") and is_flat(cells):
+            role = "number" if cells.dtype.is_numeric() or habits.numerals.get(name) else "category"
+            if name in named or role == "number" or cells.n_unique() <= MAX_CATEGORIES:
+                column, values = work_out(cells, habits, role, measured=measured)
+                column.reason = "as you asked" if name in named else "nothing else can be used"
+        if column.role in (*MEASURED, *LABELLED):
+            doubt = None if needed or role else _doubt(column, values)
+            column.described, column.used = True, wanted and not doubt
+            if not column.used:
+                column.treatment = "described, but not clustered on"
+                column.reason += f"; {doubt}" if wanted else "; not clustered on, as you asked"
+        return column, values
+
+    chosen = [settle(cells, cells.name in named) for cells in frame]
+    if not any(column.used for column, _ in chosen):
+        chosen = [settle(cells, True) for cells in frame]
+    return chosen
+
+
+def _doubt(column: Column, values: pl.Series) -> str | None:
+    if column.missing > _MOSTLY_EMPTY:
+        return f"{column.missing:.0%} of it is empty"
+    if len(column.levels) > MOST_LEVELS:
+        covered = values.is_in(column.levels[:MOST_LEVELS]).sum()
+        if covered < values.count() / 2:
+            return "most of them are rare"
+    return None
+
+
+def repeated_columns(numbers: Floats, threshold: float) -> dict[int, int]:
+    """Each row of `numbers` (a column of the table) that repeats an earlier one, and that one.
+
+    Both the values and their ranks must correlate, so that neither one far outlier nor a
+    monotone curve makes two columns look alike.
+    """
+    gaps = np.isnan(numbers)
+    filled = np.where(gaps, np.nansum(numbers, axis=1, keepdims=True), numbers)
+    filled /= np.where(gaps, np.maximum((~gaps).sum(axis=1, keepdims=True), 1), 1)
+    repeats: dict[int, int] = {}
+    with np.errstate(all="ignore"):
+        alike = np.triu(np.abs(np.corrcoef(filled)) >= threshold, 1)
+        for earlier, later in np.argwhere(alike).tolist():
+            if earlier not in repeats and later not in repeats:
+                ranks = [pl.Series(filled[column]).rank() for column in (earlier, later)]
+                if abs(np.corrcoef(ranks)[0, 1]) >= threshold:
+                    repeats[later] = earlier
+    return repeats

@@ -1,0 +1,120 @@
+"""What is known about one column, and reading its cells as values."""
+
+from dataclasses import dataclass, field
+
+import polars as pl
+
+from covey.tables.dates import MOMENT, find_dates, parse_dates
+from covey.tables.numerals import GAPS, NUMBER_GAPS, find_numerals, finite, is_gap, parse_numbers
+
+MEASURED = ("number", "date")
+LABELLED = ("category", "ordinal")
+ROLES = (*MEASURED, *LABELLED, "id", "text")
+
+
+@dataclass
+class Column:
+    """One column of a table.
+
+    Attributes
+    ----------
+    name : the header.
+    role : "number", "date", "category", "ordinal", "id", "text", "constant" or "empty".
+    reason : why it has that role, and why it was set aside if it was.
+    treatment : what was done to it before clustering.
+    used : whether rows are clustered on it.
+    described : whether clusters are profiled on it. Every used column is.
+    unit : the sign or word written with its numbers, such as "$", "%" or "kg".
+    levels : its categories, the commonest first, or the steps of an ordinal in order.
+    missing : the share of its cells that were empty.
+    """
+
+    name: str
+    role: str
+    reason: str
+    treatment: str = "set aside"
+    used: bool = False
+    described: bool = False
+    unit: str = ""
+    levels: list[str] = field(default_factory=list)
+    missing: float = 0.0
+    decimal: str = "."
+    dayfirst: bool = False
+    spellings: dict[str, str] = field(default_factory=dict)  # other ways a level was written
+    gaps: tuple[str, ...] = GAPS
+    blank: str | None = None  # the level that an empty cell stands for
+
+    def read(self, cells: pl.Series, decimal: str | None = None) -> pl.Series:
+        """Cells as Float64, Datetime or String by role, with null for a gap.
+
+        How the cells are written outranks the table's `decimal`, which outranks what was fitted.
+        """
+        if self.role == "number":
+            values = self._numbers(cells, decimal)
+        elif self.role == "date":
+            values = self._moments(cells)
+        else:
+            values = self._labels(cells)
+        return values.alias(self.name)
+
+    def unreadable(self, cells: pl.Series, values: pl.Series) -> pl.Series:
+        """The cells that hold something, but that `read` made gaps of."""
+        if self.role not in MEASURED or values.null_count() == cells.null_count():
+            return pl.Series(dtype=pl.String)
+        lost = as_text(cells.filter(values.is_null()))
+        return lost.filter(~is_gap(lost, NUMBER_GAPS))
+
+    def _numbers(self, cells: pl.Series, decimal: str | None) -> pl.Series:
+        if cells.dtype == pl.Duration:
+            return cells.dt.total_milliseconds() / 86_400_000
+        if cells.dtype == pl.Time:
+            return cells.cast(pl.Int64) / 3.6e12
+        if cells.dtype.is_numeric() or cells.dtype == pl.Boolean:
+            return finite(cells.cast(pl.Float64))
+        cells = as_text(cells)
+        written = find_numerals(cells, share=0)
+        decimal = (written and written.decimal) or decimal or self.decimal
+        return parse_numbers(cells, decimal, self.unit)
+
+    def _moments(self, cells: pl.Series) -> pl.Series:
+        if cells.dtype == pl.Datetime:
+            cells = cells.dt.replace_time_zone(None)
+        if cells.dtype in (pl.Date, pl.Datetime):
+            return cells.cast(MOMENT, strict=False)
+        cells = as_text(cells)
+        written = find_dates(cells, share=0)
+        shown = written.dayfirst if written else None
+        return parse_dates(cells, self.dayfirst if shown is None else shown)
+
+    def _labels(self, cells: pl.Series) -> pl.Series:
+        distinct = cells.drop_nulls().unique() if is_flat(cells) else pl.Series(dtype=pl.String)
+        if distinct.is_empty():
+            return pl.repeat(self.blank, len(cells), dtype=pl.String, eager=True)
+        known = {level.casefold(): level for level in reversed(self.levels)}
+        known |= {level: level for level in self.levels} | self.spellings
+        labels = [
+            self.blank
+            if text is None or text.lower() in self.gaps
+            else known.get(text) or known.get(text.casefold(), text)
+            for text in tidy_labels(distinct)
+        ]
+        if not cells.dtype.is_numeric():
+            cells, distinct = as_text(cells), as_text(distinct)
+        new = pl.Series(labels, dtype=pl.String)
+        return cells.replace_strict(distinct, new, default=self.blank, return_dtype=pl.String)
+
+
+def is_flat(cells: pl.Series) -> bool:
+    """Whether each cell holds one value, rather than a list, a record or bytes."""
+    return not (cells.dtype.is_nested() or cells.dtype in (pl.Object, pl.Binary))
+
+
+def as_text(cells: pl.Series) -> pl.Series:
+    if not is_flat(cells):
+        return pl.repeat(None, len(cells), dtype=pl.String, eager=True)
+    return cells.dt.to_string() if cells.dtype == pl.Duration else cells.cast(pl.String)
+
+
+def tidy_labels(cells: pl.Series) -> pl.Series:
+    """Cells as category names: 2, 2.0 and " 2" are all "2"."""
+    return as_text(cells).str.strip_chars().str.replace(r"^(-?[0-9]+)[.,]0{1,2}$", "$1")

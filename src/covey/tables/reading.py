@@ -1,0 +1,158 @@
+"""Reading a table from a file."""
+
+import gzip
+import os
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import polars as pl
+
+from covey.tables.dates import find_dates, parse_dates
+from covey.tables.delimited import DelimitedReader, open_text
+from covey.tables.margins import without_blank_rows, without_margins
+from covey.tables.notices import check_width, quoted
+from covey.tables.numerals import code_example, find_numerals, is_gap, parse_numbers, usual_decimal
+
+PARQUET = (".parquet", ".pq")
+WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+
+_DAMAGE = (
+    *(pl.exceptions.PolarsError, pl.exceptions.PanicException),
+    *(EOFError, gzip.BadGzipFile, zlib.error, zipfile.BadZipFile, NotImplementedError),
+)
+
+
+def read_table(
+    path: str | os.PathLike[str],
+    *,
+    encoding: str = "utf-8",
+    sheet: str | int | None = None,
+    separator: str | None = None,
+    header_row: int | None = None,
+    decimal: str | None = None,
+    dayfirst: bool | None = None,
+) -> pl.DataFrame:
+    """Read a CSV, TSV (either may be gzipped), Excel or Parquet file as a Polars frame.
+
+    Numbers, money, percentages and dates are parsed. IDs and codes such as 007 stay text, as does
+    any column with a cell that parsing would lose. Titles, notes and totals are left out, each
+    with a `TableWarning`.
+
+    Parameters
+    ----------
+    encoding : of a text file that has no byte-order mark.
+    sheet : a workbook's sheet, by name or by number from 1.
+    separator : the character between cells. By default it is worked out, as are the next three.
+    header_row : the header's row, counting from 1, or 0 if there is none.
+    decimal : "." or ",".
+    dayfirst : whether 01/02/2024 is in February.
+    """
+    cells = read_cells(
+        path,
+        encoding=encoding,
+        sheet=sheet,
+        separator=separator,
+        header_row=header_row,
+        decimal=decimal,
+    )
+    return cells if is_parquet(path) else parse_cells(cells, decimal, dayfirst)
+
+
+def read_cells(
+    path: str | os.PathLike[str],
+    *,
+    encoding: str = "utf-8",
+    sheet: str | int | None = None,
+    separator: str | None = None,
+    header_row: int | None = None,
+    decimal: str | None = None,
+    keep_bad_rows: bool = False,
+) -> pl.DataFrame:
+    """Like `read_table`, but with each cell as the file has it: text, except from Parquet.
+
+    With `keep_bad_rows`, rows of empty cells and rows with too many cells are kept.
+    """
+    path = Path(path)
+    if separator is not None and (len(separator) != 1 or separator in '"\r\n'):
+        raise ValueError(f"The separator must be one character, not {separator!r}.")
+    if decimal not in (None, ".", ","):
+        raise ValueError(f"The decimal mark must be '.' or ',', not {decimal!r}.")
+    with naming_faults(path):
+        if not path.stat().st_size:
+            raise ValueError("The file is empty.")
+        if is_parquet(path):
+            with path.open("rb") as file:
+                check_width(len(pl.read_parquet_schema(file)))
+            cells = pl.read_parquet(path.resolve(), glob=False)
+        else:
+            if path.suffix.lower() in WORKBOOKS:
+                from covey.tables.workbooks import read_sheet
+
+                cells = read_sheet(path, sheet, header_row)
+            else:
+                with open_text(path, encoding) as text:
+                    reader = DelimitedReader(text, separator, header_row, keep_bad_rows)
+                    cells = pl.concat(list(reader), rechunk=False)
+                if reader.separator == ";" and not decimal:
+                    _refuse_doubtful_numbers(cells)
+            cells = without_margins(cells if keep_bad_rows else without_blank_rows(cells))
+        if cells.is_empty():
+            raise ValueError("The table has a header but no rows.")
+    return cells
+
+
+def is_parquet(path: str | os.PathLike[str]) -> bool:
+    return Path(path).suffix.lower() in PARQUET
+
+
+@contextmanager
+def naming_faults(path: Path) -> Iterator[None]:
+    """Turn whatever goes wrong in reading a file into a ValueError that names it."""
+    try:
+        yield
+    except UnicodeError as error:
+        raise ValueError(
+            f"{path}: The file is not {getattr(error, 'encoding', 'valid')} text. Name its encoding "
+            "with --encoding, such as cp1252 (Western), gbk (Chinese) or shift_jis (Japanese)."
+        ) from None
+    except _DAMAGE as error:
+        cause = str(error).partition("\n")[0]
+        raise ValueError(f"{path}: The file is damaged or of another kind ({cause}).") from None
+    except ValueError as error:
+        raise ValueError(f"{path}: {error}") from None
+
+
+def parse_cells(cells: pl.DataFrame, decimal: str | None, dayfirst: bool | None) -> pl.DataFrame:
+    """The table with each column of text parsed, where that loses nothing."""
+    text = [column for column in cells if column.dtype == pl.String]
+    numerals = {column.name: find_numerals(column) for column in text}
+    usual = usual_decimal(numerals.values()) or "."
+    parsed = cells.to_dict()
+    for column in text:
+        if (style := numerals[column.name]) and not code_example(column):
+            mark = decimal or style.decimal or usual
+            whole = column.cast(pl.Int64, strict=False)
+            plain = whole.null_count() == column.null_count()
+            values = whole if plain else parse_numbers(column, mark, style.unit)
+        elif (dates := find_dates(column)) and not (dates.doubtful and dayfirst is None):
+            values = parse_dates(column, bool(dates.dayfirst if dayfirst is None else dayfirst))
+        else:
+            continue
+        if is_gap(column.filter(values.is_null())).all():
+            parsed[column.name] = values
+    return pl.DataFrame(parsed)
+
+
+def _refuse_doubtful_numbers(cells: pl.DataFrame) -> None:
+    """Semicolons come from countries on both sides of the question of what 1.234 means."""
+    numerals = {column.name: find_numerals(column) for column in cells}
+    if not usual_decimal(numerals.values()):
+        for name, style in numerals.items():
+            if style and style.doubtful:
+                raise ValueError(
+                    f"{quoted(style.doubtful)} in column {quoted(name)} may have a decimal mark or "
+                    "a thousands separator. Give --decimal . or --decimal ,"
+                )

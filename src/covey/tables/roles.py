@@ -1,0 +1,229 @@
+"""Working out what each column is, and saying why."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from covey.tables.columns import LABELLED, MEASURED, Column, as_text, is_flat, tidy_labels
+from covey.tables.dates import find_dates
+from covey.tables.notices import MAX_CATEGORIES, counted, notify, quoted
+from covey.tables.numerals import (
+    GAPS,
+    READABLE_SHARE,
+    Numerals,
+    code_example,
+    find_numerals,
+    is_gap,
+    sample_cells,
+    usual_decimal,
+)
+from covey.tables.ordinals import natural_order
+
+_ID_NAME = re.compile(
+    r"(^id |\b(id|uuid|guid|key|phone|ssn)$|^(customer|user|client|order)id$)|编号$"
+)
+_SERIAL_NAME = re.compile(r"\b(no|nr|num|number|index|row|code|ref|unnamed 0)$")
+_CODE_NAME = re.compile(r"\b(zip|zipcode|postcode|plz|code|region|channel|type|category|cluster)$")
+_PLACE_NAME = re.compile(r"country|nation|region|continent|market|territory|geo|iso")
+_FEWEST_FOR_ID = 10  # fewer rows may all differ by chance
+
+
+@dataclass
+class TableHabits:
+    """What a table as a whole shows about how its cells are written."""
+
+    numerals: dict[str, Numerals | None]
+    decimal: str | None
+
+    @classmethod
+    def of(cls, frame: pl.DataFrame) -> "TableHabits":
+        text = [cells for cells in frame if cells.dtype == pl.String]
+        numerals = {cells.name: find_numerals(cells) for cells in text}
+        return cls(numerals, usual_decimal(numerals.values()))
+
+
+def work_out(
+    cells: pl.Series, habits: TableHabits, role: str | None, *, measured: bool
+) -> tuple[Column, pl.Series]:
+    """A column's description and values. `role` is the user's choice, if any.
+
+    `measured` says that numbers are measurements, however much they look like IDs or codes.
+    """
+    if not is_flat(cells):
+        return Column(cells.name, "text", "holds lists, records or bytes"), cells
+    if role in ("id", "text"):
+        return Column(cells.name, role, "as you asked"), cells
+    found = None if role in LABELLED else _as_measurement(cells, habits, role)
+    column, values = found or _as_labels(cells, role)
+    if role:
+        column.reason = "as you asked"
+    elif column.role == "number" and not measured and (label := _number_as_label(column, values)):
+        if label[0] == "category":
+            column, values = _as_labels(values, "category")
+        column.role, column.reason = label
+    column.missing = values.null_count() / len(values)
+    if column.missing == 1:
+        column.role, column.reason = "empty", "has no values"
+    elif column.role in MEASURED and values.to_physical().min() == values.to_physical().max():
+        column.role, column.reason = "constant", "has only one value"
+    elif len(lost := column.unreadable(cells, values)):
+        problem = f"{counted(len(lost), 'cell')} such as {quoted(lost[0])}"
+        column.reason += f"; {problem} could not be read"
+        notify(f"Column {quoted(column.name)} holds {column.role}s, so {problem} count as gaps.")
+    return column, values
+
+
+def _as_measurement(
+    cells: pl.Series, habits: TableHabits, role: str | None
+) -> tuple[Column, pl.Series] | None:
+    name, kind = cells.name, cells.dtype
+    if kind.is_float() and cells.is_infinite().any():
+        raise ValueError(f"Column {quoted(name)} contains infinity (inf).")
+    if kind in (pl.Date, pl.Datetime):
+        column = Column(name, "date", "holds dates")
+    elif kind in (pl.Duration, pl.Time):
+        unit = "days" if kind == pl.Duration else "h"
+        column = Column(name, "number", "holds times", unit=unit)
+    elif role != "date" and (kind.is_numeric() or (role and kind == pl.Boolean)):
+        column = Column(name, "number", "holds numbers")
+    elif (kind == pl.String or role) and (written := _written(as_text(cells), habits, role)):
+        column = written
+    elif role:
+        raise ValueError(f"Column {quoted(name)} has no cell that can be read as a {role}.")
+    else:
+        return None
+    return column, column.read(cells) if column.role in MEASURED else cells
+
+
+def _written(cells: pl.Series, habits: TableHabits, role: str | None) -> Column | None:
+    """The description of a column of text that spells numbers or dates."""
+    name = cells.name
+    numerals = find_numerals(cells, share=0) if role == "number" else habits.numerals.get(name)
+    if numerals and role != "date":
+        if not role and code_example(cells):
+            return None
+        decimal = numerals.decimal or habits.decimal or "."
+        reason = "holds numbers"
+        if example := numerals.example or (decimal == "," and numerals.doubtful):
+            kind = (
+                "percentages" if numerals.unit == "%" else "amounts" if numerals.unit else "numbers"
+            )
+            reason = f"holds {kind} written like {quoted(example)}"
+        return Column(name, "number", reason, unit=numerals.unit, decimal=decimal)
+    dates = role != "number" and find_dates(cells, 0 if role else READABLE_SHARE)
+    if not dates:
+        return None
+    if dates.doubtful:
+        reason = f"holds dates such as {quoted(dates.doubtful)} that may be day or month first"
+        notify(f"Column {quoted(name)} is set aside: it {reason}. Say which with --dates.")
+        return Column(name, "text", reason)
+    order = {True: ", day first", False: ", month first", None: ""}[dates.dayfirst]
+    return Column(name, "date", f"holds dates{order}", dayfirst=bool(dates.dayfirst))
+
+
+def _number_as_label(column: Column, values: pl.Series) -> tuple[str, str] | None:
+    """The role and reason of whole numbers that name things instead of measuring them."""
+    numbers = values.drop_nulls().to_numpy()
+    if column.unit or not len(numbers) or (numbers[:100] % 1).any() or (numbers % 1).any():
+        return None
+    low, high, words = numbers.min(), numbers.max(), _words(column.name)
+    if low == high:
+        return None
+    distinct = values.drop_nulls().n_unique()
+    few = distinct <= min(50, len(numbers) / 2)
+    if _ID_NAME.search(words) or (_CODE_NAME.search(words) and (few or low >= 100)):
+        if few:
+            return "category", f"is named like a code, and has {distinct} different values"
+        return "id", "is named like an identifier or a code"
+    if distinct == len(numbers) >= _FEWEST_FOR_ID:
+        span = high - low + 1
+        if span == distinct or (span < 1.5 * distinct and (np.diff(numbers) > 0).all()):
+            return "id", "numbers the rows"
+        if _SERIAL_NAME.search(words) or low >= 1e15:
+            return "id", "has a different whole number in every row"
+    if distinct == 2 and len(numbers) > 2:
+        return "category", f"has only the values {low:.0f} and {high:.0f}"
+    return None
+
+
+def _as_labels(cells: pl.Series, role: str | None) -> tuple[Column, pl.Series]:
+    column = Column(cells.name, role or "category", "")
+    tally = cells.drop_nulls().alias("cell").value_counts()
+    labels = tidy_labels(tally["cell"])
+    # Among places and other short codes, NA is Namibia or North America.
+    if not (_PLACE_NAME.search(_words(cells.name)) or labels.str.contains("^[A-Z]{0,5}$").all()):
+        column.gaps = (*GAPS, "na")
+    tally = tally.with_columns(cell=labels).filter(~is_gap(labels, column.gaps))
+    filled, distinct = int(tally["count"].sum()), tally["cell"].n_unique()
+    if role and distinct > MAX_CATEGORIES:
+        raise ValueError(
+            f"Column {quoted(cells.name)} has {distinct:,} categories; the limit is "
+            f"{MAX_CATEGORIES:,}. Group them, or leave the column out."
+        )
+    if not role and (distinct > MAX_CATEGORIES or distinct > max(filled / 2, _FEWEST_FOR_ID - 1)):
+        return _too_varied(cells, tally["cell"], filled), cells
+    column.levels, column.spellings = _merge_spellings(tally)
+    if len(column.levels) == 1 and filled < 0.95 * len(cells):
+        column.blank = "(empty)"
+        column.levels.append(column.blank)
+        column.reason = f"is either {quoted(column.levels[0])} or empty"
+    elif len(column.levels) == 1:
+        column.role, column.reason = "constant", "has only one value"
+    elif role != "category" and (order := _order(cells, column.levels, forced=bool(role))):
+        column.role, column.levels = "ordinal", order
+        column.reason = f"has steps from {quoted(order[0])} to {quoted(order[-1])}"
+    else:
+        code = code_example(tally["cell"])
+        kind = f"codes such as {quoted(code)}" if code else "values"
+        column.reason = f"has {len(column.levels):,} different {kind}"
+    if column.spellings:
+        other, level = next(iter(column.spellings.items()))
+        column.reason += f"; {quoted(other)} counts as {quoted(level)}"
+    return column, column.read(cells)
+
+
+def _too_varied(cells: pl.Series, labels: pl.Series, filled: int) -> Column:
+    sample = sample_cells(labels)
+    reason = f"has {len(labels):,} different values in {filled:,} rows"
+    if len(labels) == filled:
+        reason = "has a different value in every row"
+    if cells.dtype == pl.String and not code_example(sample) and find_numerals(sample, share=0.4):
+        reason = "mixes numbers with other text or units"
+        notify(f"Column {quoted(cells.name)} is set aside: it {reason}. --role can overrule that.")
+        return Column(cells.name, "text", reason)
+    wordy = sample.str.count_matches(r"\s+").sum() >= 2 * len(sample)
+    return Column(cells.name, "text" if wordy else "id", reason)
+
+
+def _merge_spellings(tally: pl.DataFrame) -> tuple[list[str], dict[str, str]]:
+    """Levels by falling count, and the rarer spellings of each."""
+    totals: Counter[str] = Counter()
+    usual: dict[str, str] = {}
+    spellings = {}
+    for label, count in tally.sort("count", "cell", descending=[True, False]).iter_rows():
+        # Case can be all that tells short codes apart, as with the genotypes Aa and aa.
+        key = label.casefold() if len(label) > 2 or label.lower() == "no" else label
+        level = usual.setdefault(key, label)
+        totals[level] += count
+        if level != label:
+            spellings[label] = level
+    return sorted(totals, key=lambda level: (-totals[level], level)), spellings
+
+
+def _order(cells: pl.Series, levels: list[str], *, forced: bool) -> list[str] | None:
+    if isinstance(cells.dtype, pl.Enum):
+        declared = tidy_labels(cells.dtype.categories).unique(maintain_order=True)
+        return declared.filter(declared.is_in(levels)).to_list()
+    if (order := natural_order(levels)) or not forced:
+        return order
+    numbers = pl.Series(levels, dtype=pl.String).cast(pl.Float64, strict=False)
+    return sorted(levels) if numbers.has_nulls() else sorted(levels, key=float)
+
+
+def _words(name: str) -> str:
+    """A header as lower-case words: CustomerID and CUSTOMER_ID are both "customer id"."""
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)
+    return " ".join(re.findall(r"[^\W_]+", spaced.lower()))
