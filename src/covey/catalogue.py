@@ -19,6 +19,7 @@ class Method:
 _METHODS = {
     # Centres
     "kmeans": Method("KMeans", "centres", "Least squared error, by global search"),
+    "gaussian-mixture": Method("GaussianMixture", "model", "Gaussians of any shape, by EM"),
     # Other families
     # Swarms
     # Gravitational search

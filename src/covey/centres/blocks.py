@@ -7,7 +7,7 @@ import numpy as np
 
 from covey.engine.arrays import Floats
 from covey.engine.panels import pack
-from covey.engine.threads import row_blocks, run_tasks
+from covey.engine.threads import map_blocks, run_tasks
 from covey.engine.vectors import lane_count
 
 Result = TypeVar("Result")
@@ -37,6 +37,11 @@ def make_block(X: Floats, weights: Floats | None = None) -> Block:
     return Block(pack(np.require(X, np.float64, "CW"), rows), padded, len(X))
 
 
+def run_length(vectors_a_panel: int) -> int:
+    """How many panels to take at a time, so that they and their shares stay in the cache."""
+    return min(max(128 // vectors_a_panel, 4), 16) * PANEL_GROUP
+
+
 class Rows(Protocol):
     """Where the blocks live: in memory, on disk or on other machines."""
 
@@ -45,17 +50,37 @@ class Rows(Protocol):
 
 
 class RowsInMemory:
-    """An array, packed once. `k` is about how many centres a pass compares with each row."""
+    """An array, packed once, without its rows of zero weight.
+
+    `k` is about how many centres a pass compares with each row.
+    """
 
     def __init__(
         self, X: Floats, weights: Floats | None, k: int, n_threads: int | None = None
     ) -> None:
-        def block(span: tuple[int, int]) -> Block:
-            rows = slice(*span)
-            return make_block(X[rows], None if weights is None else weights[rows])
+        if weights is not None and not weights.all():
+            X, weights = X[weights > 0], weights[weights > 0]
+
+        def block(start: int, stop: int) -> Block:
+            return make_block(X[start:stop], None if weights is None else weights[start:stop])
 
         self.n_threads = n_threads
-        self.blocks = run_tasks(block, row_blocks(len(X), k * (X.shape[1] + 8)), n_threads)
+        self.blocks = map_blocks(block, len(X), _row_cost(X, k), n_threads)
 
     def map(self, function: Callable[[Block], Result]) -> list[Result]:
         return run_tasks(function, self.blocks, self.n_threads)
+
+
+def map_new_rows(
+    function: Callable[[Block, slice], Result], X: Floats, k: int, n_threads: int | None
+) -> list[Result]:
+    """`function(block, its rows of X)` for rows that are needed only once."""
+
+    def visit(start: int, stop: int) -> Result:
+        return function(make_block(X[start:stop]), slice(start, stop))
+
+    return map_blocks(visit, len(X), _row_cost(X, k), n_threads)
+
+
+def _row_cost(X: Floats, k: int) -> float:
+    return k * (X.shape[1] + 8)

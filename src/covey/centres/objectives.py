@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from covey.centres import losses
-from covey.centres.blocks import LANES, Block, Rows
+from covey.centres.blocks import LANES, Block, Rows, run_length
 from covey.centres.losses import Rule
 from covey.centres.refinement import Objective, merge
 from covey.engine.arrays import Floats, aligned_empty
@@ -27,11 +27,6 @@ class Summary(NamedTuple):
 
 def work_for(k: int) -> Floats:
     return aligned_empty((losses.WORK_ROWS * k, LANES), np.float64)
-
-
-def run_length(vectors_a_panel: int) -> int:
-    """How many panels to take at a time, so that they and their shares stay in the cache."""
-    return min(max(128 // vectors_a_panel, 4), 16) * 4
 
 
 class CentreObjective(Objective):
