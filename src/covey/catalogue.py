@@ -16,13 +16,51 @@ class Method:
     settings: dict[str, Any] = field(default_factory=dict)
 
 
+def _swarm(
+    summary: str, strategy: str, objective: str, refine: bool | str, family: str = "swarm"
+) -> Method:
+    settings = {"strategy": strategy, "objective": objective, "refine": refine}
+    return Method("SwarmClustering", family, summary, settings)
+
+
 _METHODS = {
     # Centres
     "kmeans": Method("KMeans", "centres", "Least squared error, by global search"),
     "gaussian-mixture": Method("GaussianMixture", "model", "Gaussians of any shape, by EM"),
     # Other families
     # Swarms
+    "lumer-faieta": Method("LumerFaieta", "swarm", "Ants sort rows into many small, pure heaps"),
+    "kmblf": Method("KMBLF", "swarm", "Ant heaps, merged and refined by k-means; finds k"),
+    "acca": Method("ACCA", "swarm", "Ants label rows by pheromone"),
+    "kmacca": Method("KMACCA", "swarm", "Ant pheromone with k-means"),
+    "foa": _swarm("Fruit flies", "foa", "sse", False),
+    "foa-kmeans": Method("FOAKMeans", "swarm", "Fruit flies, with k-means from the best fly"),
+    "abc": _swarm("Artificial bee colony", "abc", "distance", False),
+    "imabck": Method("IMABCK", "swarm", "Bee colony with k-means, outliers set aside"),
+    "fish": _swarm("Fish swarm with swallowing, and fuzzy c-means", "fish", "fuzzy", True),
+    "frog": _swarm("Shuffled frog leaping, then k-means", "frog", "sse", "end"),
+    "bat": _swarm("Bats choose medoids, then swaps refine them", "bat", "medoid", "end"),
+    "cuckoo": _swarm("Cuckoo search", "cuckoo", "distance", False),
+    "pso": _swarm("Adaptive particle swarm, then k-means", "pso", "sse", "end"),
+    "bacteria": _swarm("Bacterial foraging, then k-means", "bacteria", "sse", "end"),
+    "grey-wolf": _swarm("Grey wolves with binomial crossover", "grey-wolf", "sse", False),
+    "firefly": _swarm("Fireflies with k-means steps", "firefly", "sse", True),
+    "cat": _swarm("Cat swarm with neighbourhood search", "cat", "sse", False),
+    "butterfly": _swarm("Butterflies with genetic operators", "butterfly", "sse", False),
+    "spider": _swarm("Social spiders with k-means steps", "spider", "sse", True),
+    "chicken": _swarm("Chicken swarm, then fuzzy c-means", "chicken", "fuzzy", "end"),
+    "island-genetic": Method("IslandGenetic", "swarm", "Island genetic algorithm; finds k"),
+    "immune": _swarm("Immune clonal selection, then k-means", "immune", "sse", "end"),
+    "annealed-pso": _swarm("Annealed particles with fuzzy c-means", "annealed-pso", "fuzzy", True),
+    "evolution": _swarm("Evolution strategy, then fuzzy c-means", "evolution", "fuzzy", "end"),
+    "restarted-kmeans": _swarm("K-means from random rows, many times", "restarts", "sse", "end"),
     # Gravitational search
+    "gsa": _swarm("Gravitational search", "gsa", "distance", False, "gravitational"),
+    "improved-gsa": Method("ImprovedGSA", "gravitational", "Hamming distances, pull to the best"),
+    "ggsa": Method("GGSA", "gravitational", "Gravitational search over partitions"),
+    "igsakhm": _swarm("With k-harmonic means", "igsakhm", "harmonic", False, "gravitational"),
+    "gsa-km": _swarm("Started from k-means", "gsa-km", "distance", False, "gravitational"),
+    "bfgsa": _swarm("With the turns of a bird flock", "bfgsa", "distance", False, "gravitational"),
     # Fuzzy
     # K-means improvements
 }

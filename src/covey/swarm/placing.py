@@ -1,0 +1,98 @@
+"""Kernels that place a whole population's centres among the rows."""
+
+import numpy as np
+
+from covey.engine.arrays import Floats, Indices, Labels
+from covey.engine.compiling import kernel
+from covey.engine.nearest import least_two
+from covey.engine.tiles import SQUARED, panel_distances, squared_line
+from covey.engine.vectors import bits, lane, lane_min, lanes, load, lowest_bit
+
+
+@kernel
+def admit(
+    candidates: Floats,
+    spans: Floats,
+    panels: Floats,
+    visits: Indices,
+    work: Floats,
+    points: Floats,
+    population: Floats,
+) -> bool:
+    """Clip agents into `points` and scale them into `population`; false if any holds NaN.
+
+    A centre that no row is nearest to moves to the worst-fitted row of another cluster. The
+    look for its rows ends when every centre has one, and panels that held such a row move up in
+    `visits`, so it seldom goes far. `work` has a vector for each centre, and two values more.
+    """
+    agents, k, columns = population.shape
+    width, zero, metric = lanes(panels), np.intp(0), np.intp(SQUARED)
+    worst, worst_row = k * width, k * width + k
+    for agent in range(agents):
+        centres = population[agent]
+        for centre in range(k):
+            work[worst + centre] = -1
+            for column in range(columns):
+                value = candidates[agent, centre * columns + column]
+                if value != value:
+                    return False
+                value = min(max(value, 0.0), 1.0)
+                points[agent, centre * columns + column] = value
+                centres[centre, column] = value * spans[column]
+        unseen, visit = k, zero
+        while unseen and visit < len(visits):
+            panel, unseen_before = visits[visit], unseen
+            panel_distances(centres, zero, k, panels, panel, metric, work, zero, width)
+            labels, least, _ = least_two(work, k)
+            for row in range(width):
+                centre, distance = np.intp(lane(labels, row)), lane(least, row)
+                if distance > work[worst + centre]:
+                    unseen -= work[worst + centre] < 0
+                    work[worst + centre], work[worst_row + centre] = distance, panel * width + row
+            if unseen < unseen_before:
+                visits[visit], visits[visit // 2] = visits[visit // 2], panel
+            visit += 1
+        for centre in range(k if unseen else 0):
+            giver = zero
+            for other in range(k if work[worst + centre] < 0 else 0):
+                giver = other if work[worst + other] > work[worst + giver] else giver
+            if work[worst + centre] < 0 < work[worst + giver]:
+                row, work[worst + giver] = np.intp(work[worst_row + giver]), 0
+                for column in range(columns):
+                    value = centres[centre, column] = panels[row // width, column, row % width]
+                    points[agent, centre * columns + column] = value / spans[column]
+    return True
+
+
+@kernel
+def snap(panels: Floats, population: Floats, barred: Floats, chosen: Indices) -> None:
+    """Give each centre in turn the nearest row that no earlier centre of its agent took.
+
+    `barred` is infinite for spare lanes and otherwise 0, before and after.
+    """
+    width = lanes(panels)
+    for agent in range(len(population)):
+        centres = population[agent]
+        for centre in range(len(centres)):
+            least, row = np.inf, 0
+            for panel in range(len(panels)):
+                gaps = squared_line(centres, centre, panels, panel) + load(barred, panel * width)
+                if bits(gaps < least):
+                    least = lane_min(gaps)
+                    row = panel * width + lowest_bit(bits(gaps == least))
+            chosen[agent, centre], barred[row] = row, np.inf
+        for centre in range(len(centres)):
+            barred[chosen[agent, centre]] = 0
+
+
+@kernel
+def fill_labels(panels: Floats, population: Floats, work: Floats, labels: Labels) -> None:
+    """Each agent's nearest centre, for as many of the first rows as `labels` has columns."""
+    k, width, zero, metric = population.shape[1], lanes(panels), np.intp(0), np.intp(SQUARED)
+    for agent in range(len(population)):
+        centres = population[agent]
+        for first in range(0, labels.shape[1], width):
+            panel_distances(centres, zero, k, panels, first // width, metric, work, zero, width)
+            nearest, _, _ = least_two(work, k)
+            for row in range(min(width, labels.shape[1] - first)):
+                labels[agent, first + row] = lane(nearest, row)

@@ -1,0 +1,182 @@
+"""A problem owns the data. Strategies see only agents in the unit box, and their costs."""
+
+import copy
+from functools import partial
+
+import numpy as np
+
+from covey.centres.blocks import LANES, RowsInMemory
+from covey.centres.objectives import CentreObjective, SquaredError
+from covey.centres.population import match
+from covey.engine.arrays import Floats, Indices, Labels
+from covey.engine.coreset import coreset
+from covey.engine.nearest import distance_table
+from covey.engine.panels import pack
+from covey.swarm import placing
+from covey.swarm.overlap import COMPARED_ROWS, cluster_gaps
+
+SEARCHED_ROWS = 20_000  # beyond this many, the search runs on a weighted sample
+
+_SETTLED = 1e-7  # an agent whose step gains less than this share of its cost takes no more
+
+
+def distinct_sample(
+    X: Floats, weights: Floats, size: int, rng: np.random.Generator, n_threads: int | None = None
+) -> tuple[Indices, Floats]:
+    """Up to about `size` distinct rows in random order, and the weight that each stands for.
+
+    Below that size, the order of the rows, and whether repeats come as weights, change nothing.
+    """
+    chosen, weights = coreset(X, weights, size, rng, n_threads)
+    rows = X if len(chosen) == len(X) else X[chosen]
+    # Sorting along one direction in general position brings equal rows together.
+    direction = rng.uniform(1, 2, X.shape[1])
+    keys = np.einsum("ij,j->i", rows - rows[0].astype(float), direction)
+    order = keys.argsort()
+    new = np.append(True, np.diff(keys[order]) != 0)
+    ties = np.flatnonzero(~new)
+    new[ties] = (rows[order[ties]] != rows[order[ties - 1]]).any(axis=1)
+    firsts = np.flatnonzero(new)
+    shuffled = rng.permutation(len(firsts))
+    return chosen[order[firsts[shuffled]]], np.add.reduceat(weights[order], firsts)[shuffled]
+
+
+class Problem:
+    """Finding `k` centres of least cost under `objective`; with `medoids`, centres are rows.
+
+    `rows` are the searched rows of `X`, moved and scaled alike in every column so that their
+    bounding box has a corner at 0 and a longest side of 1. They come in random order.
+    """
+
+    def __init__(
+        self,
+        X: Floats,
+        weights: Floats,
+        k: int,
+        objective: CentreObjective,
+        rng: np.random.Generator,
+        *,
+        medoids: bool = False,
+        n_threads: int | None = None,
+    ) -> None:
+        size = max(SEARCHED_ROWS, 20 * k)
+        self.sources, self.weights = distinct_sample(X, weights, size, rng, n_threads)
+        self.k, self.objective, self.medoids, self.n_threads = k, objective, medoids, n_threads
+        self.rows = X.take(self.sources, axis=0).astype(np.float64, copy=False)
+        self._panels = pack(self.rows)
+        self.origin = self._panels.min(axis=0).min(axis=1)
+        sides = self._panels.max(axis=0).max(axis=1) - self.origin
+        self.unit = float(sides.max()) or 1.0
+        self._spans = np.maximum(sides / self.unit, 1e-100)
+        for values, origin in (self.rows, self.origin), (self._panels, self.origin[:, None]):
+            values -= origin
+            values /= self.unit
+        self._blocks = RowsInMemory(self.rows, self.weights, 8 * k, n_threads)
+        self._visits = np.arange(len(self._panels))
+        self._edges = self.weights.cumsum()
+
+    def with_squared_error(self) -> "Problem":
+        """The k-means problem on the same rows."""
+        problem = copy.copy(self)
+        problem.objective, problem.medoids = SquaredError(), False
+        return problem
+
+    def centres(self, points: Floats) -> Floats:
+        """Agents as `(agents, centres, columns)`, in the units of `rows`."""
+        return points.reshape(len(points), -1, len(self._spans)) * self._spans
+
+    def points(self, population: Floats) -> Floats:
+        """The inverse of `centres`."""
+        return (population / self._spans).reshape(len(population), -1)
+
+    @property
+    def mean(self) -> Floats:
+        """The rows' mean, in the unit box."""
+        return np.average(self.rows, axis=0, weights=self.weights) / self._spans
+
+    def draw_rows(self, shape: int | tuple[int, ...], rng: np.random.Generator) -> Indices:
+        """Rows at random, in proportion to their weights."""
+        return self._edges.searchsorted(rng.random(shape) * self._edges[-1])
+
+    def sample(self, count: int, rng: np.random.Generator) -> Floats:
+        """Agents at random rows. A row drawn twice leaves a cluster empty, for `score` to fill."""
+        return self.points(self.rows[self.draw_rows((count, self.k), rng)])
+
+    def matched(self, points: Floats, reference: Floats) -> Floats:
+        """The same agents, each with its centres in the order of their partners in `reference`."""
+        partners = self.centres(reference[None])[0]
+        orders = [match(partners, centres) for centres in self.centres(points)]
+        by_centre = points.reshape(len(points), len(partners), -1)
+        return by_centre[np.arange(len(points))[:, None], orders].reshape(points.shape)
+
+    def score(self, candidates: Floats, steps: int = 0) -> tuple[Floats, Floats, int]:
+        """Agents clipped, repaired and refined by up to `steps`; their costs; the passes made."""
+        candidates = np.ascontiguousarray(candidates, np.float64)
+        k, columns = candidates.shape[-1] // len(self._spans), len(self._spans)
+        if candidates.shape[1:] != (k * columns,) or not k:
+            raise ValueError(f"A strategy must yield one row per agent, not {candidates.shape}.")
+        points, population = np.empty(candidates.shape), np.empty((len(candidates), k, columns))
+        work = np.empty(k * (LANES + 2))
+        if not placing.admit(
+            candidates, self._spans, self._panels, self._visits, work, points, population
+        ):
+            raise ValueError("The strategy yielded an agent that contains NaN.")
+        if self.medoids:
+            population = self.rows[self.medoid_rows(population)]
+        elif not steps:
+            return points, self._costs(population), len(points)
+        costs, passes = self._refine(population, steps)
+        return self.points(population), costs, passes
+
+    def _costs(self, population: Floats) -> Floats:
+        first, *others = self._blocks.map(partial(self.objective.costs, population=population))
+        return sum(others, first)
+
+    def _refine(self, population: Floats, steps: int) -> tuple[Floats, int]:
+        """Move `population` in place. A step that would raise an agent's cost is not taken."""
+        costs, passes = np.full(len(population), np.inf), 0
+        agents, trials = np.arange(len(population)), population
+        for steps_left in range(steps, -1, -1):
+            if steps_left:
+                found, moved = self.objective.step(self._blocks, trials)
+            else:
+                found, moved = self._costs(trials), trials
+            passes, before = passes + len(agents), costs[agents]
+            lower, going = found < before, found < before * (1 - _SETTLED)
+            population[agents[lower]], costs[agents[lower]] = trials[lower], found[lower]
+            agents, trials = agents[going], moved[going]
+            if not (steps_left and len(agents)):
+                break
+            if self.medoids:
+                trials = self.rows[self.medoid_rows(trials)]
+        return costs, passes
+
+    def medoid_rows(self, population: Floats) -> Indices:
+        """For each set of centres, the distinct rows nearest to them."""
+        chosen = np.empty(population.shape[:2], np.intp)
+        barred = np.zeros(len(self._panels) * LANES)
+        barred[len(self.rows) :] = np.inf
+        placing.snap(self._panels, population, barred, chosen)
+        return chosen
+
+    def labels(self, points: Floats, n_rows: int | None = None) -> Labels:
+        """`(agents, rows)`: each row's nearest centre, for all rows or the first `n_rows`."""
+        population = self.centres(points)
+        labels = np.empty((len(points), len(self.rows[:n_rows])), np.int32)
+        placing.fill_labels(self._panels, population, np.empty(population.shape[1] * LANES), labels)
+        return labels
+
+    def disagreement(self, points: Floats, others: Indices) -> Floats:
+        """`(agents, others)`: the share of rows labelled differently, once clusters are matched."""
+        labels = self.labels(points, COMPARED_ROWS)
+        return cluster_gaps(labels, self.weights, self.k, others, jaccard=False).sum(axis=2)
+
+    def squared_distances(self, point: Floats) -> Floats:
+        """`(rows, centres)` for one agent."""
+        return distance_table(self.rows, self.centres(point[None])[0], n_threads=self.n_threads)
+
+    def nearest_rows(self, point: Floats, count: int) -> Floats:
+        """`(centres, count, columns)`: the rows nearest to an agent's centres, in the unit box."""
+        count = min(count, len(self.rows))
+        nearest = self.squared_distances(point).T.argpartition(count - 1, axis=1)[:, :count]
+        return self.rows[np.sort(nearest, axis=1)] / self._spans
