@@ -3,7 +3,15 @@
 from covey.tables.columns import Column
 from covey.tables.frames import as_frame
 from covey.tables.notices import TableWarning
-from covey.tables.preparation import Preparation
+from covey.tables.preparation import Preparation, read_weights
 from covey.tables.reading import read_cells, read_table
 
-__all__ = ["Column", "Preparation", "TableWarning", "as_frame", "read_cells", "read_table"]
+__all__ = [
+    "Column",
+    "Preparation",
+    "TableWarning",
+    "as_frame",
+    "read_cells",
+    "read_table",
+    "read_weights",
+]

@@ -11,13 +11,14 @@ from numpy.typing import NDArray
 from covey.engine.arrays import Floats
 from covey.engine.checks import check_choice, check_count, check_number, check_weights
 from covey.engine.threads import run_tasks
-from covey.tables.choosing import Names, choose_columns, find_name, repeated_columns
+from covey.tables.choosing import Names, choose_columns, find_name, repeated_columns, resolve_names
 from covey.tables.columns import LABELLED, Column
 from covey.tables.drift import SeenNumbers, changes
 from covey.tables.frames import as_frame, has_names
 from covey.tables.gaps import choose_donors, fill_gaps
 from covey.tables.notices import MAX_PREPARED_CELLS, listed, quoted
 from covey.tables.numerals import find_numerals, usual_decimal
+from covey.tables.roles import TableHabits, work_out
 from covey.tables.scaling import (
     SCALINGS,
     CategoryScale,
@@ -274,6 +275,20 @@ class Preparation:
             return Z
         Z -= self.rotation[0]
         return np.einsum("ij,kj->ik", Z, self.rotation[1])  # unlike BLAS, the same in any batch
+
+
+def read_weights(frame: pl.DataFrame, name: str) -> Floats:
+    """The numbers in the column that says how much each row counts."""
+    cells = frame.get_column(resolve_names([name], frame.columns)[0])
+    habits = TableHabits.of(frame)
+    weights = work_out(cells, habits, "number", measured=True)[1].to_numpy()
+    if len(bad := np.flatnonzero(~(weights >= 0))):
+        cell = cells[int(bad[0])]
+        raise ValueError(
+            f"Weights must be numbers of 0 or more, but column {quoted(cells.name)} has "
+            f"{'an empty cell' if cell is None else quoted(cell)} in row {bad[0] + 1}."
+        )
+    return check_weights(weights, frame.height)
 
 
 def _numbers(column: Column, values: pl.Series) -> Floats:

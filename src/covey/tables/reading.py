@@ -146,6 +146,19 @@ def parse_cells(cells: pl.DataFrame, decimal: str | None, dayfirst: bool | None)
     return pl.DataFrame(parsed)
 
 
+def settle_formats(cells: pl.DataFrame, decimal: str | None, dayfirst: bool | None) -> pl.DataFrame:
+    """The table with those columns parsed whose format was in doubt and has been given."""
+    settled = []
+    for column in cells if decimal or dayfirst is not None else ():
+        if column.dtype != pl.String:
+            continue
+        if decimal and (style := find_numerals(column)) and style.doubtful:
+            settled.append(parse_numbers(column, decimal, style.unit).alias(column.name))
+        elif dayfirst is not None and (dates := find_dates(column)) and dates.doubtful:
+            settled.append(parse_dates(column, dayfirst).alias(column.name))
+    return cells.with_columns(settled)
+
+
 def _refuse_doubtful_numbers(cells: pl.DataFrame) -> None:
     """Semicolons come from countries on both sides of the question of what 1.234 means."""
     numerals = {column.name: find_numerals(column) for column in cells}

@@ -34,14 +34,19 @@ def write_table(batches: Iterable[pl.DataFrame], path: Path) -> None:
     if path.suffix.lower() in (".parquet", ".pq"):
         _write_parquet(iter(batches), path)
         return
+    separator = "\t" if path.suffix.lower() == ".tsv" else ","
     with path.open("wb") as file:
         file.write("\ufeff".encode())  # without the mark, Excel misreads UTF-8
         for number, batch in enumerate(batches):
             if not number:
                 header = _inert(pl.Series(batch.columns, dtype=pl.String))
-                header.to_frame().transpose().write_csv(file, include_header=False)
+                header.to_frame().transpose().write_csv(
+                    file, include_header=False, separator=separator
+                )
             for part in batch.iter_slices(100_000):
-                pl.DataFrame(list(map(_inert, part))).write_csv(file, include_header=False)
+                pl.DataFrame(list(map(_inert, part))).write_csv(
+                    file, include_header=False, separator=separator
+                )
 
 
 def _write_parquet(batches: Iterator[pl.DataFrame], path: Path) -> None:

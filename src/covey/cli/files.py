@@ -1,0 +1,94 @@
+"""The files that commands read and write."""
+
+import errno
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from covey.cli.options import DateOrder
+from covey.engine.files import staged
+
+if TYPE_CHECKING:
+    import polars as pl
+
+
+@dataclass(frozen=True)
+class TableFile:
+    """A table's path, and what the user said about how it is written."""
+
+    path: Path
+    encoding: str = "utf-8"
+    sheet: str | None = None
+    separator: str | None = None
+    header_row: int | None = None
+    decimal: str | None = None
+    dates: DateOrder | None = None
+
+    @property
+    def name(self) -> str:
+        return Path(self.path.name.removesuffix(".gz")).stem
+
+    @property
+    def labels_suffix(self) -> str:
+        return ".parquet" if self.path.suffix.lower() in (".parquet", ".pq") else ".csv"
+
+    def cells(self, *, keep_bad_rows: bool = False) -> "pl.DataFrame":
+        """The cells as the file has them, to be written back."""
+        from covey.tables import read_cells
+
+        return read_cells(
+            self.path,
+            encoding=self.encoding,
+            sheet=self.sheet,
+            separator="\t" if self.separator in ("tab", "\\t") else self.separator,
+            header_row=self.header_row,
+            decimal=self.decimal,
+            keep_bad_rows=keep_bad_rows,
+        )
+
+    def table(self, cells: "pl.DataFrame") -> "pl.DataFrame":
+        """The cells for a model to read, with the user's choice of formats applied."""
+        from covey.tables.reading import settle_formats
+
+        dayfirst = None if self.dates is None else self.dates == DateOrder.DAY_FIRST
+        return settle_formats(cells, self.decimal, dayfirst)
+
+
+def load_model(path: Path) -> Any:
+    """A saved model that has been fitted."""
+    from covey.store import load
+
+    model = load(path)
+    if not hasattr(model, "n_clusters_"):
+        raise ValueError(f"{path}: The model was saved before it was fitted.")
+    return model
+
+
+def check_outputs(targets: Sequence[Path], inputs: Iterable[Path]) -> None:
+    """Refuse, before any work is done, to replace an input or to write where nothing can be."""
+    for source in inputs:
+        source.stat()
+        for target in targets:
+            if target.exists() and target.samefile(source):
+                raise ValueError(f"{target} would replace the input. Choose another --out.")
+    for target in targets:
+        folder = next(parent for parent in target.absolute().parents if parent.exists())
+        for fault, code, path in (
+            (target.is_dir(), errno.EISDIR, target),
+            (not folder.is_dir(), errno.ENOTDIR, folder),
+            (not os.access(folder, os.W_OK), errno.EACCES, folder),
+        ):
+            if fault:
+                raise OSError(code, os.strerror(code), str(path))
+
+
+@contextmanager
+def writing(*targets: Path) -> Iterator[list[Path]]:
+    """Drafts of the outputs, in folders made as needed. All replace their targets, or none."""
+    for target in targets:
+        target.parent.mkdir(parents=True, exist_ok=True)
+    with staged(*targets) as drafts:
+        yield drafts
