@@ -8,6 +8,7 @@ import numpy as np
 
 from covey.centres.base import CentreClusterer, Start
 from covey.centres.lloyd import lloyd
+from covey.centres.search import MAX_SEARCHED_CLUSTERS, search
 from covey.centres.solution import Solution
 from covey.centres.sums import squared_error
 from covey.engine.arrays import Floats
@@ -38,7 +39,9 @@ def kmeans(
     n_threads: int | None = None,
 ) -> Solution:
     """The best `k` centres found with the given effort, from `start` if there is one."""
-    if start is None:
+    if effort != "lloyd" and 1 < k <= MAX_SEARCHED_CLUSTERS:
+        start = search(X, k, weights, rng, effort, start, deadline, n_threads)
+    elif start is None:
         start = plusplus(X, k, weights, rng, n_threads)
     return lloyd(
         X, weights, start, max_iter=max_iter, tol=tol, deadline=deadline, n_threads=n_threads

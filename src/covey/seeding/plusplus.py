@@ -25,7 +25,7 @@ def plusplus(
 def lane_weights(weights: Floats, panels: Floats) -> Floats:
     """One weight for each lane of `panels`, the largest being 1 and spare lanes 0."""
     padded = aligned_empty((len(panels) * panels.shape[2],), panels.dtype)
-    padded[: len(weights)] = np.maximum(weights / weights.max(), 1e-18)
+    padded[: len(weights)] = np.maximum(weights / weights.max(), 1e-9)  # or sums lose it
     padded[len(weights) :] = 0
     return padded
 
@@ -47,7 +47,7 @@ def spread_rows(panels: Floats, weights: Floats, k: int, rng: np.random.Generato
 @subkernel
 def draw_row(errors: Floats, panel_errors: Floats, target: float) -> int:
     """The row at which the running sum of `errors` passes `target`; never one with no error."""
-    found = -1
+    found = 0
     for panel in range(len(panel_errors)):
         if panel_errors[panel] > 0:
             found = panel
