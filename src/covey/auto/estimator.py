@@ -1,0 +1,289 @@
+"""The estimator that takes any table to explained segments."""
+
+import copy
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
+
+from covey.auto.carry_over import carried_numbers
+from covey.auto.explanation.explain import Segmented, explain
+from covey.auto.explanation.profiles import Facts
+from covey.auto.named_method import named_method
+from covey.auto.selector import Selection, assess, select
+from covey.engine.arrays import Floats, Labels
+from covey.engine.checks import check_n_clusters, check_number, check_weights, make_rng
+from covey.engine.numbering import renumber, size_order
+from covey.estimator import Clusterer
+from covey.report.segments import notebook_summary, segment_report
+from covey.tables import Preparation, as_frame, read_weights
+from covey.tables.choosing import Names, resolve_names
+from covey.tables.frames import has_names
+from covey.tables.notices import counted, notify
+
+EMPTY_ROW = "no usable value in any column that the model uses"
+OUTLIER = "too far from every segment"
+
+
+class Assignment(NamedTuple):
+    """What `AutoCluster.assign` says of each row, and of the table."""
+
+    labels: Labels  # -1 for a row with no segment
+    distance: Floats  # to the segment's centre, in the prepared space; NaN for an empty row
+    unusual: NDArray[np.bool_]
+    reason: NDArray[np.object_]  # why a row has no segment; None if it has one
+    warnings: list[str]  # how the table differs from the one that was fitted
+
+
+class AutoCluster(Clusterer):
+    """Prepare any table, choose the method and the number of segments, and explain the result.
+
+    Parameters
+    ----------
+    n_clusters : int, optional
+        The number of segments. By default it is chosen from the data.
+    scale : bool or {"zscore", "minmax", "robust"}
+        True evens out units and long tails. False says that the columns share a unit.
+    method : str, optional
+        A name from `covey.methods()`. By default several are tried.
+    columns, ignore, describe : column names, optional
+        The only ones to cluster on; ones to leave out; ones to profile but not cluster on.
+    weight : str, optional
+        The column that says how much each row counts.
+    roles : dict, optional
+        "number", "date", "category", "ordinal", "id" or "text", by column name.
+    min_size : number, optional
+        The smallest useful segment: rows (or weight), or a share if below 1.
+    screen_outliers : bool, optional
+        Whether to set remote rows aside as -1. By default, yes unless `method` is given.
+    max_correlation : float, optional
+        Leave out a number column that correlates this much with an earlier one.
+    n_components : int, optional
+        Cluster on this many principal components.
+    random_state, n_threads
+        As for every covey estimator.
+
+    Attributes
+    ----------
+    labels_ : array
+        Segments, numbered by falling size or after `like`. Outliers and empty rows are -1.
+    n_clusters_ : int
+    structure_ : {"strong", "weak", "none"}
+        How clearly the rows fall into groups.
+    preparation_ : Preparation
+        Each column's role and treatment.
+    """
+
+    def __init__(
+        self,
+        n_clusters: int | None = None,
+        *,
+        scale: bool | str = True,
+        method: str | None = None,
+        columns: Names = None,
+        ignore: Names = None,
+        describe: Names = None,
+        weight: str | None = None,
+        roles: Mapping[Any, str] | None = None,
+        min_size: float | None = None,
+        screen_outliers: bool | None = None,
+        max_correlation: float | None = None,
+        n_components: int | None = None,
+        random_state: Any = None,
+        n_threads: int | None = None,
+    ) -> None:
+        self.n_clusters = n_clusters
+        self.scale = scale
+        self.method = method
+        self.columns = columns
+        self.ignore = ignore
+        self.describe = describe
+        self.weight = weight
+        self.roles = roles
+        self.min_size = min_size
+        self.screen_outliers = screen_outliers
+        self.max_correlation = max_correlation
+        self.n_components = n_components
+        self.random_state = random_state
+        self.n_threads = n_threads
+
+    def fit(
+        self,
+        X: Any,
+        y: Any = None,
+        sample_weight: Any = None,
+        *,
+        like: Any = None,
+        progress: Callable[[str], object] = lambda stage: None,
+    ) -> Self:
+        """Segment an array, or a pandas or Polars frame.
+
+        Segments take the numbers that the fitted model `like` gives their rows. `progress` is
+        called with a few words as each stage begins.
+        """
+        progress("Preparing the columns")
+        frame, rng = as_frame(X), make_rng(self.random_state)
+        table = frame if has_names(X) else X
+        preparation, weights = self._prepare(table, frame, sample_weight)
+        earlier = None if like is None else _labels_from(like, table)
+        values = preparation.values(frame) if preparation.used else frame
+        Z, empty = preparation.transform(values, self.n_threads), preparation.unobserved(values)
+        counting = weights * ~empty
+
+        progress("Finding the segments")
+        selection = self._select(preparation, Z, counting, self.n_clusters, rng)
+        if like is not None and self.n_clusters is None and selection.structure != "strong":
+            # Only clear evidence is reason enough to change the number of segments.
+            k = min(like.n_clusters_, np.count_nonzero(counting))
+            if k != selection.n_clusters:
+                selection = self._select(preparation, Z, counting, k, rng)
+        found = np.where(empty, -1, selection.labels).astype(np.int32)
+        order = size_order(found, Z, counting)
+        if not len(order):
+            raise ValueError(f"{selection.method} found only noise. Try another method.")
+        numbers = np.arange(len(order), dtype=np.int32)
+        if earlier is not None:
+            unused = int(max(like.labels_.max(), earlier.max(), 0)) + 1
+            numbers = carried_numbers(renumber(found, order), earlier, counting, unused)
+            order, numbers = order[np.argsort(numbers)], np.sort(numbers)
+
+        progress("Explaining the segments")
+        segmented = Segmented(values, Z, weights, empty, renumber(found, order), numbers)
+        ordered = replace(selection, cluster_stability=selection.cluster_stability[order])
+        self._explanation = explain(segmented, preparation, ordered, rng, self.n_threads)
+        self._selection = replace(selection, labels=found[:0].copy())
+        self._order, self._numbers = order, np.append(numbers, np.int32(-1))
+        self.preparation_, self.structure_ = preparation, selection.structure
+        self.labels_, self.n_clusters_ = self._numbers[segmented.labels], len(order)
+        self.n_features_in_ = frame.width
+        vars(self).pop("feature_names_in_", None)
+        if has_names(X):
+            self.feature_names_in_ = np.array(frame.columns, object)
+        return self
+
+    def predict(self, X: Any) -> Labels:
+        """Each row's segment. Columns match by name, and a `TableWarning` names one that changed."""
+        assignment = self.assign(X)
+        for warning in assignment.warnings:
+            notify(warning)
+        return assignment.labels
+
+    def assign(self, X: Any) -> Assignment:
+        """Each row's segment, distance and unusual-row flag, and any warnings about the table."""
+        frame, preparation = self._new_frame(X), self.preparation_
+        if not frame.height:
+            nothing = (np.empty(0, kind) for kind in (np.int32, float, bool, object))
+            return Assignment(*nothing, [])  # type: ignore[call-arg]
+        values = preparation.values(frame) if preparation.used else frame
+        Z, empty = preparation.transform(values, self.n_threads), preparation.unobserved(values)
+        labels = renumber(self._selection.predict(Z, self.n_threads), self._order)
+        labels[empty] = -1
+        territory = self._explanation.territory
+        distance = np.where(empty, np.nan, territory.distances(Z, labels, self.n_threads))
+        numbers = {name: values[name].to_numpy() for name in territory.ranges}
+        reason = np.full(len(labels), None)
+        reason[labels < 0], reason[empty] = OUTLIER, EMPTY_ROW
+        unusual = territory.unusual(labels, distance, numbers)
+        return Assignment(
+            self._numbers[labels], distance, unusual, reason, preparation.drift(frame)
+        )
+
+    def explain(self, X: Any = None) -> Facts:
+        """Everything in the report, as plain data.
+
+        The model knows typical rows and outliers only by position. Pass the table that was fitted
+        to have their names and cells too.
+        """
+        check_is_fitted(self, "n_clusters_")
+        if X is None:
+            return copy.deepcopy(self._explanation.facts)
+        frame, fitted = self._new_frame(X), self._explanation.facts["rows"]
+        if frame.height != fitted:
+            raise ValueError(f"Pass the table that was fitted, which has {counted(fitted, 'row')}.")
+        return self._explanation.with_cells(self.preparation_, frame)
+
+    def report(self, X: Any = None, title: str = "Segments") -> str:
+        """The report, as one self-contained HTML page. `X` is as for `explain`."""
+        return segment_report(self.explain(X), title)
+
+    def _prepare(
+        self, table: Any, frame: pl.DataFrame, sample_weight: Any
+    ) -> tuple[Preparation, Floats]:
+        ignore = resolve_names(self.ignore, frame.columns)
+        weights = check_weights(sample_weight, frame.height) if frame.height else np.ones(0)
+        if self.weight is not None:
+            ignore += resolve_names([self.weight], frame.columns)
+            weights *= read_weights(frame, ignore[-1])
+        options = ("scale", "columns", "describe", "roles", "max_correlation", "n_components")
+        preparation = Preparation.fit(
+            table, weights, ignore=ignore, **{name: getattr(self, name) for name in options}
+        )
+        if self.weight is not None:
+            column = preparation.columns[frame.columns.index(ignore[-1])]
+            column.role, column.reason, column.treatment = (
+                "weight",
+                "as you asked",
+                "weighs each row",
+            )
+        return preparation, weights
+
+    def _select(
+        self,
+        preparation: Preparation,
+        Z: Floats,
+        weights: Floats,
+        n_clusters: int | None,
+        rng: np.random.Generator,
+    ) -> Selection:
+        if n_clusters is not None:
+            n_clusters = check_n_clusters(n_clusters, np.count_nonzero(weights))
+        min_size = None if self.min_size is None else check_number(self.min_size, "min_size")
+        options: dict[str, Any] = {
+            "sources": np.unique(preparation.sources or [""], return_inverse=True)[1],
+            "min_size": min_size * weights.sum() if min_size and min_size < 1 else min_size,
+            "screen": not self.method if self.screen_outliers is None else self.screen_outliers,
+            "n_threads": self.n_threads,
+        }
+        if self.method is None:
+            return select(Z, weights, n_clusters, rng, **options)
+        estimator = named_method(self.method, preparation, self.n_threads)
+        selection = assess(estimator, Z, weights, n_clusters, rng, **options)
+        chosen, *others = selection.candidates
+        candidates = (replace(chosen, method=self.method), *others)
+        return replace(selection, method=self.method, candidates=candidates)
+
+    def _new_frame(self, X: Any) -> pl.DataFrame:
+        check_is_fitted(self, "n_clusters_")
+        frame, names = as_frame(X), [column.name for column in self.preparation_.columns]
+        if has_names(X) and (self.preparation_.named or set(names) & set(frame.columns)):
+            return frame
+        if frame.width != len(names):
+            raise ValueError(
+                f"X has {frame.width} features, but AutoCluster is expecting {len(names)} "
+                "features as input."
+            )
+        return frame.rename(dict(zip(frame.columns, names, strict=True)))
+
+    def _repr_html_(self) -> str | None:
+        return notebook_summary(self._explanation.facts) if hasattr(self, "labels_") else None
+
+    def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
+        if html := self._repr_html_():
+            return {"text/plain": repr(self), "text/html": html}
+        return {"text/plain": repr(self)}
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.string = True
+        return tags
+
+
+def _labels_from(model: Any, table: Any) -> Labels:
+    if not hasattr(model, "labels_"):
+        raise ValueError("like must be a fitted model; `covey.load` reads a saved one.")
+    return model.predict(table)

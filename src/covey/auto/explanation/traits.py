@@ -1,0 +1,98 @@
+"""What sets a segment apart, with numbers, categories and gaps measured on one scale.
+
+A trait is a set of values. Its strength is the share of the segment's rows that have such a value,
+less that share among the other rows: for "high" and "low", the Kolmogorov-Smirnov statistic.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from covey.auto.explanation.profiles import Facts
+from covey.auto.explanation.sample import Binned, Sample
+from covey.engine.arrays import Floats
+
+_MOST_SHOWN = 5
+_FAINT = 0.15
+_NEARLY_ALL = 0.95
+_TWO_SIDED = 0.45  # the lesser side's part of the greater, above which neither word is fair
+_VAGUE = 0.75  # "mid", "not" and "blank" say less than "high" or a category's name
+
+
+@dataclass(frozen=True)
+class Trait:
+    column: int
+    kind: str  # "high", "low", "none", "mid", "extreme", "is", "is not" or "blank"
+    strength: float
+    shares: Floats  # of each segment's rows that have the trait
+    level: int = -1
+
+    @property
+    def contrast(self) -> float:
+        """The strength, negative for low values, and 0 for numbers that are neither."""
+        signs = {"low": -1, "none": -1, "mid": 0, "extreme": 0, "blank": 0}
+        return signs.get(self.kind, 1) * self.strength
+
+
+def find_traits(sample: Sample, segment: int) -> list[Trait]:
+    """The strongest trait of each column, strongest first."""
+    traits = [_strongest(index, column, segment) for index, column in enumerate(sample.columns)]
+    return sorted(traits, key=lambda trait: -round(trait.strength, 9))
+
+
+def worth_telling(traits: list[Trait], n: int) -> list[Trait]:
+    """The traits that chance would not explain in `n` rows; at least the strongest."""
+    least = np.clip(1.36 / np.sqrt(n), _FAINT, 0.5)
+    clear = [trait for trait in traits if trait.strength >= least] or traits[:1]
+    return [trait for trait in clear if trait.strength > 0]
+
+
+def most_telling(traits: list[Trait], named: list[Trait]) -> list[Trait]:
+    """The few traits on a segment's card, which include those in its name."""
+    chosen = {trait.column for trait in named}
+    chosen |= set([t.column for t in traits if t.column not in chosen][: _MOST_SHOWN - len(named)])
+    return [trait for trait in traits if trait.column in chosen]
+
+
+def _strongest(index: int, column: Binned, segment: int) -> Trait:
+    histogram = column.histogram
+    sizes, rest = histogram.sum(1), histogram.sum(0) - histogram[segment]
+    own, other = histogram[segment] / sizes[segment], rest / max(rest.sum(), 1e-300)
+    excess = own - other if len(sizes) > 1 else np.zeros_like(own)
+
+    def trait(kind: str, strength: float, bins: slice | np.ndarray, level: int = -1) -> Trait:
+        return Trait(index, kind, float(strength), histogram[:, bins].sum(1) / sizes, level)
+
+    options = [trait("blank", _VAGUE * excess[-1], slice(-1, None))]
+    if not own[:-1].any() or other[:-1].sum() < 1e-9:
+        return options[0]
+    if column.variable.kind == "category":
+        most, least = int(excess[:-1].argmax()), int(excess[:-1].argmin())
+        options += [
+            trait("is", excess[most], slice(most, most + 1), most),
+            trait("is not", -_VAGUE * excess[least], np.arange(len(own)) != least, least),
+        ]
+        return max(options, key=lambda option: option.strength)
+
+    seen, others_seen = own[:-1].sum(), other[:-1].sum()
+    lead = np.cumsum(other[:-1] / others_seen - own[:-1] / seen) * seen
+    above, below = int(lead.argmax()) + 1, int(lead.argmin()) + 1
+    high, low = lead.max(), -lead.min()
+    if min(high, low) <= _TWO_SIDED * max(high, low):
+        zero = column.lows[0] == column.highs[0] == 0 and own[0] >= _NEARLY_ALL
+        lesser = ("none" if zero else "low", low, slice(below))
+        one_sided = ("high", high, slice(above, -1)) if high > low else lesser
+        options.append(trait(*one_sided))
+    elif above < below:
+        options.append(trait("mid", _VAGUE * (high + low), slice(above, below)))
+    else:
+        options.append(trait("extreme", _VAGUE * (high + low), np.r_[:below, above : len(lead)]))
+    return max(options, key=lambda option: option.strength)
+
+
+def reconciled(trait: Trait, profile: Facts, segment: int) -> Trait:
+    """Never say "high" beside a figure that is below the overall one, as a long tail can cause."""
+    if trait.kind not in ("high", "low"):
+        return trait
+    difference = profile["segments"][segment]["typical"] - profile["overall"]["typical"]
+    return trait if (difference > 0) == (trait.kind == "high") else replace(trait, kind="mid")
