@@ -63,6 +63,64 @@ _METHODS = {
     "bfgsa": _swarm("With the turns of a bird flock", "bfgsa", "distance", False, "gravitational"),
     # Fuzzy
     # K-means improvements
+    "wlv": Method(
+        "KMeans",
+        "k-means improvements",
+        "Lloyd from max-min seeds weighted by local variance",
+        {"init": "wlv", "effort": "lloyd"},
+    ),
+    "kms-gosd": Method(
+        "KMSGOSD",
+        "k-means improvements",
+        "Moves centres that are less dense than a Gaussian predicts",
+    ),
+    "meng-dong": Method(
+        "KMeans",
+        "k-means improvements",
+        "Lloyd from the rows with most neighbours",
+        {"init": "meng-dong", "effort": "lloyd"},
+    ),
+    "ik-dm": Method(
+        "KMeans",
+        "k-means improvements",
+        "Lloyd from the most dissimilar rows",
+        {"init": "ik-dm", "effort": "lloyd"},
+    ),
+    "wang": Method(
+        "KMeans",
+        "k-means improvements",
+        "Lloyd from dense rows, with columns weighted by spread",
+        {"init": "wang", "effort": "lloyd"},
+    ),
+    "ofmmk": Method(
+        "KMeans",
+        "k-means improvements",
+        "Lloyd from max-min seeds of low outlier factor",
+        {"init": "ofmmk", "effort": "lloyd"},
+    ),
+    "cnacs": Method(
+        "CNACS",
+        "k-means improvements",
+        "Lloyd from density peaks, which also give k",
+    ),
+    "yang": Method(
+        "Screened",
+        "k-means improvements",
+        "Screens by LOF, keeps the best-separated restart, attaches outliers",
+        {"outliers": "attach", "n_init": 10, "criterion": "ray_turi"},
+    ),
+    "liu": Method(
+        "Screened",
+        "k-means improvements",
+        "Screens by LOF and labels the outliers -1",
+        {"n_init": 3},
+    ),
+    "leng": Method(
+        "Screened",
+        "k-means improvements",
+        "Screens by DB(p, d), starts from random rows, attaches outliers",
+        {"detector": "db", "outliers": "attach", "init": "random", "n_init": 10},
+    ),
 }
 
 

@@ -4,6 +4,7 @@ import pytest
 from scipy import sparse
 from scipy.spatial.distance import cdist
 from sklearn import metrics as reference
+from sklearn.datasets import make_moons
 
 from covey import metrics
 from covey.metrics import pairs
@@ -103,7 +104,7 @@ def test_degenerate_partitions_are_not_best():
     assert metrics.davies_bouldin_score(np.r_[ring, 3 * ring], np.repeat([0, 1], 100)) > 1e12
     assert metrics.calinski_harabasz_score(np.eye(3)[y] * 0.1, y) == np.inf
     scores = {name: metrics.INDICES[name](np.ones((300, 2)), y) for name in INTERNAL}
-    assert scores == dict.fromkeys(INTERNAL, 0) | {"davies_bouldin": np.inf}
+    assert scores == dict.fromkeys(INTERNAL, 0) | {"davies_bouldin": np.inf, "ray_turi": np.inf}
 
 
 def test_each_noise_policy():
@@ -139,3 +140,51 @@ def test_discarding_most_rows_cannot_win(name, radius):
 def test_bad_labels_are_refused(labels, message):
     with pytest.raises(ValueError, match=message):
         metrics.silhouette_score(B, labels)
+
+
+def naive_dbcv(D, labels, dimension):
+    cores, inners, sparseness = np.zeros(len(D)), [], []
+    clusters = [np.flatnonzero(labels == label) for label in range(labels.max() + 1)]
+    for members in clusters:
+        block = D[np.ix_(members, members)] + np.diag(np.full(len(members), np.inf))
+        cores[members] = ((block**-dimension).sum(axis=1) / (len(members) - 1)) ** (-1 / dimension)
+    reach = np.maximum(D, np.maximum.outer(cores, cores))
+    for members in clusters:
+        tree, edges = [members[0]], []
+        while rest := [row for row in members if row not in tree]:
+            row, parent = divmod(reach[np.ix_(rest, tree)].argmin(), len(tree))
+            edges.append((rest[row], tree[parent]))
+            tree.append(rest[row])
+        inners.append(np.flatnonzero(np.bincount(np.ravel(edges)) > 1))
+        sparseness.append(max(reach[edge] for edge in edges if np.isin(edge, inners[-1]).all()))
+    total = 0
+    for members, inner, within in zip(clusters, inners, sparseness, strict=True):
+        between = min(reach[np.ix_(inner, other)].min() for other in inners if other is not inner)
+        total += len(members) * (between - within) / max(between, within)
+    return total / len(D)
+
+
+def test_dbcv_matches_its_definition():
+    X, labels = blobs(150, np.eye(3) * 12)
+    labels[::10] = -1
+    expected = naive_dbcv(cdist(X, X), labels, 3.0)
+    assert metrics.dbcv_score(X, labels) == pytest.approx(expected)
+    given = metrics.dbcv_score(cdist(X, X), labels, metric="precomputed", dimension=3)
+    assert given == pytest.approx(expected)
+
+
+def test_dbcv_prefers_true_shapes_and_survives_many_columns():
+    X, moons = make_moons(300, noise=0.04, random_state=0)
+    assert metrics.dbcv_score(X, moons) > 0 > metrics.dbcv_score(X, X[:, 0] > 0.5)
+    assert 0.5 < metrics.dbcv_score(*blobs(20, np.eye(2, 900) * 100)) < 1
+
+
+def test_distances_and_neighbours_under_any_metric():
+    X, queries = uniform(70, 3), uniform(9, 3, seed=1)
+    D = cdist(queries, X, "minkowski", p=3)
+    assert metrics.pairwise_distances(queries, X, "minkowski", p=3) == pytest.approx(D)
+    distances, rows = metrics.nearest_neighbours(X, 4, queries, metric="minkowski", p=3)
+    assert np.array_equal(rows, D.argsort()[:, :4])
+    assert distances == pytest.approx(np.sort(D)[:, :4])
+    with pytest.raises(ValueError, match="GB"):
+        metrics.pairwise_distances(np.zeros((10**5, 1)))

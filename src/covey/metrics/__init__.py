@@ -11,6 +11,7 @@ A `sample_weight` counts as that many repeats of its row.
 """
 
 from covey.engine.distances import Distance
+from covey.metrics.dbcv import dbcv_score
 from covey.metrics.external import (
     adjusted_rand_score,
     error_percentage,
@@ -24,6 +25,7 @@ from covey.metrics.fuzzy import (
     pcaes,
     xie_beni,
 )
+from covey.metrics.pairwise import nearest_neighbours, pairwise_distances
 from covey.metrics.partition import noise_share
 from covey.metrics.registry import INDICES
 from covey.metrics.scatter import (
@@ -31,6 +33,7 @@ from covey.metrics.scatter import (
     calinski_harabasz_score,
     davies_bouldin_score,
     ibwp_score,
+    ray_turi_score,
     sse,
 )
 from covey.metrics.silhouette import dunn_score, silhouette_samples, silhouette_score
@@ -42,16 +45,20 @@ __all__ = [
     "bwp_score",
     "calinski_harabasz_score",
     "davies_bouldin_score",
+    "dbcv_score",
     "dunn_score",
     "error_percentage",
     "ibwp_score",
     "matched_accuracy",
+    "nearest_neighbours",
     "noise_robust_index",
     "noise_share",
     "normalized_mutual_info_score",
+    "pairwise_distances",
     "partition_coefficient",
     "partition_entropy",
     "pcaes",
+    "ray_turi_score",
     "silhouette_samples",
     "silhouette_score",
     "sse",

@@ -66,6 +66,22 @@ def davies_bouldin_score(
     return partition.penalised(total / len(centres), higher_is_better=False)
 
 
+@index(higher_is_better=False)
+def ray_turi_score(
+    X: Any,
+    labels: Any,
+    *,
+    sample_weight: Any = None,
+    noise: str = "penalise",
+    n_threads: int | None = None,
+) -> float:
+    """Mean squared error over the least squared gap between means (Ray and Turi, 1999)."""
+    _, partition, (_, centres, squares) = _measure(X, labels, sample_weight, noise, n_threads)
+    error = (squares * partition.weights).sum() / partition.sizes.sum()
+    gap = nearest_two(centres, centres, n_threads=n_threads)[2].min()
+    return partition.penalised(error / gap if gap else np.inf, higher_is_better=False)
+
+
 @index(higher_is_better=True)
 def bwp_score(
     X: Any,

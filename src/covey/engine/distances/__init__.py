@@ -124,6 +124,10 @@ class Distance:
         table = raw_table(A, pack_for(self.code, B, rows), count, self.code, n_threads)
         return np.sqrt(table, out=table) if self.rooted else table
 
+    def subset(self, prepared: Floats, rows: Indices) -> Floats:
+        """Some of the training rows, as a training set of their own."""
+        return prepared[np.ix_(rows, rows)] if self.code == PRECOMPUTED else prepared[rows]
+
     def unobserved(self, prepared: Floats) -> NDArray[np.bool_]:
         """Which prepared rows have nothing to compare: every cell is missing."""
         if self.code != MIXED:

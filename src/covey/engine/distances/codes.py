@@ -9,18 +9,17 @@ from typing import Any
 
 import numpy as np
 from numba import types
-from numba.extending import intrinsic, overload
+from numba.extending import overload
 
 from covey.engine.arrays import Floats, Indices
 from covey.engine.compiling import subkernel
+from covey.engine.exponential import exp, log
 from covey.engine.panels import pack
 from covey.engine.tiles import MANHATTAN, SQUARED, panel_distances
 from covey.engine.vectors import (
-    call_llvm,
     fma,
     lane,
     lanes,
-    lanewise,
     load,
     maximum,
     minimum,
@@ -170,17 +169,13 @@ def _minkowski_line(points: Floats, row: int, others: Floats, other: int, power:
 
 @subkernel
 def raised(base: Any, power: float) -> Any:
+    """A vector of values that are not negative, to a power; by squaring if that is whole."""
     remaining = int(power)
     if remaining != power:
-        return _power(base, power)
+        return exp(log(base) * power)
     result = base * 0 + 1
     while remaining:
         if remaining & 1:
             result *= base
         base, remaining = base * base, remaining >> 1
     return result
-
-
-@intrinsic
-def _power(typing: Any, base: Any, power: Any) -> Any:
-    return lanewise(lambda builder, *values: call_llvm(builder, "pow", *values), base, power)

@@ -101,14 +101,16 @@ def _learn(column: Column, kind: str | None, weight: float) -> Scale:
             return Scale(kind, 0.0, [])
         return Scale(kind, weight, [], float(seen.min()), float(np.ptp(seen)))
     column = as_categories(column)
-    if kind == "ordinal" and not column.ordered:
-        if any(isinstance(level, str) for level in column.levels or ()):
-            raise ValueError(
-                f"Column {column.name!r} has no order. Make it an ordered categorical, "
-                f"or pass ordinal={{{column.name!r}: [its levels, lowest first]}}."
-            )
-        return Scale(kind, weight, sorted(column.levels or ()))
-    return Scale(kind, weight, column.levels or [])
+    levels = column.levels or []
+    if column.ordered:
+        return Scale(kind, weight, levels)
+    if kind == "ordinal" and any(isinstance(level, str) for level in levels):
+        raise ValueError(
+            f"Column {column.name!r} has no order. Make it an ordered categorical, "
+            f"or pass ordinal={{{column.name!r}: [its levels, lowest first]}}."
+        )
+    # Sorted, so that the prepared rows do not depend on the order of the table's.
+    return Scale(kind, weight, sorted(levels, key=lambda level: (isinstance(level, str), level)))
 
 
 def _encode(column: Column, scale: Scale) -> Floats:
