@@ -28,6 +28,16 @@ _METHODS = {
     "kmeans": Method("KMeans", "centres", "Least squared error, by global search"),
     "gaussian-mixture": Method("GaussianMixture", "model", "Gaussians of any shape, by EM"),
     # Other families
+    "dbscan": Method("DBSCAN", "density", "Dense regions of any shape, and noise; finds k"),
+    "optics": Method("OPTICS", "density", "Valleys in a reachability plot; finds k"),
+    "hdbscan": Method("HDBSCAN", "density", "Regions of any shape and density, and noise; finds k"),
+    "denclue": Method("DENCLUE", "density", "Connected peaks of a kernel density; finds k"),
+    "mean-shift": Method(
+        "DENCLUE", "density", "One cluster per peak; finds k", {"min_density": 0, "join": False}
+    ),
+    "density-peaks": Method("DensityPeaks", "density", "Dense rows far from any denser one"),
+    "agglomerative": Method("Agglomerative", "hierarchy", "Ward, average, complete or single link"),
+    "genie": Method("Genie", "hierarchy", "Single linkage with even sizes, for any shape"),
     # Swarms
     "lumer-faieta": Method("LumerFaieta", "swarm", "Ants sort rows into many small, pure heaps"),
     "kmblf": Method("KMBLF", "swarm", "Ant heaps, merged and refined by k-means; finds k"),

@@ -93,7 +93,7 @@ def select_clusters(
     allow_single_cluster: bool = False,
     max_cluster_size: float = np.inf,
 ) -> Flat:
-    """The clusters of greatest total stability, or the `leaves`. Splits below `epsilon` are undone."""
+    """The most stable clusters, or the `leaves`. Splits below `epsilon` are undone."""
     parents, births, sizes, _, homes, exits = condensed
     if leaves:
         wanted = np.bincount(parents[1:], minlength=len(parents)) == 0

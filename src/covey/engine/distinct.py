@@ -27,7 +27,7 @@ def distinct_rows(X: Floats, weights: Floats) -> Distinct:
             continue
         by_value = np.argsort(values)
         if runs[-1] > 1:
-            by_value = by_value[np.sort(runs[by_value] << 32 | np.arange(len(rows))) & (2**32 - 1)]
+            by_value = by_value[_by_rank(runs[by_value], np.arange(len(rows)))]
         order[tied], values = rows[by_value], values[by_value]
         opens_run[tied[1:]] |= values[1:] != values[:-1]
         tied = np.flatnonzero(~(opens_run[:-1] & opens_run[1:]))
@@ -39,3 +39,14 @@ def distinct_rows(X: Floats, weights: Floats) -> Distinct:
         starts = np.flatnonzero(opens_run[:-1])
         firsts, totals = np.minimum.reduceat(order, starts), np.add.reduceat(totals, starts)
     return Distinct(firsts, totals, inverse)
+
+
+def rising_order(values: Floats) -> Indices:
+    """A stable argsort, by way of NumPy's much faster unstable one."""
+    order = np.argsort(values)
+    return _by_rank(np.cumsum(np.diff(values[order], prepend=0) > 0), order)
+
+
+def _by_rank(ranks: Indices, numbers: Indices) -> Indices:
+    """`numbers` by rank, and rising within a rank."""
+    return np.sort(ranks << 32 | numbers) & (2**32 - 1)

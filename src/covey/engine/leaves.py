@@ -51,6 +51,7 @@ class Batch(NamedTuple):
 
     queries: Floats
     ids: Indices  # each query's number among all the queries
+    places: Indices  # where each lies among the lanes of the leaves, exactly if it is indexed
     starts: Indices
     group: Floats  # (columns, LEAF) room for one group
 

@@ -11,7 +11,7 @@ import numpy as np
 from numba.extending import intrinsic
 
 from covey.engine.arrays import Floats, Indices, aligned_empty
-from covey.engine.compiling import kernel
+from covey.engine.compiling import kernel, subkernel
 from covey.engine.distances.codes import Code
 from covey.engine.leaves import (
     LEAF,
@@ -49,9 +49,11 @@ _LANES = lane_count(np.float64)
 class Sieve(NamedTuple):
     """Makes a search pass over rows by their tags, and see no row as nearer than its core.
 
-    A query with tag `t` passes over the rows with tags from `t` to `t + span`.
+    A query with tag `t` passes over the rows with tags from `t` to `t + span`. With `ward`,
+    the cores are weights of at least 1, and distances grow by the pair's harmonic mean instead.
     """
 
+    ward: bool
     span: float
     query_tags: Floats
     query_cores: Floats
@@ -62,14 +64,17 @@ class Sieve(NamedTuple):
     least_core: Floats
 
 
-_NO_SIEVE = Sieve(0.0, *np.empty((2, 0)), *np.empty((2, 0, 0)), *np.empty((3, 0)))
+_NO_SIEVE = Sieve(False, 0.0, *np.empty((2, 0)), *np.empty((2, 0, 0)), *np.empty((3, 0)))
 
 
-def make_sieve(index: Index, tags: np.ndarray, cores: Floats, span: float = 0) -> Sieve:
+def make_sieve(
+    index: Index, tags: np.ndarray, cores: Floats, span: float = 0, ward: bool = False
+) -> Sieve:
     """A sieve for the indexed rows, which are also its queries."""
     tags = tags.astype(np.float64)
     leaf_tags, leaf_cores = index.by_leaf(tags, tags[index.order[-1]]), index.by_leaf(cores, np.inf)
     return Sieve(
+        ward,
         float(span),
         tags,
         cores,
@@ -209,6 +214,13 @@ def _shifted(typing: Any, before: Any, vector: Any) -> Any:
     return vector(before, vector), lambda _, builder, __, args: shuffle(builder, *args, positions)
 
 
+@subkernel
+def _raised(distances: Any, cores: Any, core: float, ward: bool) -> Any:
+    if ward:
+        return distances * (cores * (2 * core) / (cores + core))
+    return maximum(maximum(distances, cores), core)
+
+
 _BOUND, _LAST_ROW, _TAG, _CORE, _FRESH = range(5)  # what `_search` keeps for each lane
 
 
@@ -223,7 +235,7 @@ def _search(
     distances: Floats,
     state: Floats,
 ) -> None:
-    queries, ids, starts, group = batch
+    queries, ids, _, starts, group = batch
     sieved, first_leaf, width = len(sieve.tags) > 0, len(tree.axis), rows.shape[1]
     for number in range(len(starts) - 1):
         start, stop = starts[number], starts[number + 1]
@@ -238,7 +250,7 @@ def _search(
         while node:
             gaps, active = box_gaps(tree, node, group), in_use
             if sieved:
-                gaps = maximum(maximum(gaps, wide(state, _CORE)), sieve.least_core[node])
+                gaps = _raised(gaps, wide(state, _CORE), sieve.least_core[node], sieve.ward)
                 tags = wide(state, _TAG)
                 passed = (tags <= sieve.least_tag[node]) & (
                     tags + sieve.span >= sieve.most_tag[node]
@@ -261,7 +273,7 @@ def _search(
                 if not hits:
                     continue
                 if sieved:
-                    fresh = maximum(maximum(fresh, wide(sieve.cores, leaf)), state[_CORE, lane])
+                    fresh = _raised(fresh, wide(sieve.cores, leaf), state[_CORE, lane], sieve.ward)
                     tags, tag = wide(sieve.tags, leaf), state[_TAG, lane]
                     hits &= bits((fresh <= bound) & ((tags < tag) | (tags > tag + sieve.span)))
                 if skip_own:
@@ -296,7 +308,7 @@ def _count(
     enough: float,
     counts: Floats,
 ) -> None:
-    queries, ids, starts, group = batch
+    queries, ids, _, starts, group = batch
     first_leaf = len(tree.axis)
     for number in range(len(starts) - 1):
         start, stop = starts[number], starts[number + 1]

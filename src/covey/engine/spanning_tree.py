@@ -11,6 +11,7 @@ import numpy as np
 from covey.engine.arrays import Floats, Indices
 from covey.engine.compiling import kernel
 from covey.engine.distances.codes import Code
+from covey.engine.distinct import rising_order
 from covey.engine.forest import find
 from covey.engine.leaves import LEAF
 from covey.engine.neighbours import make_sieve, nearest_within, search
@@ -41,16 +42,19 @@ def spanning_tree(
     code: Code = SQUARED,
     n_threads: int | None = None,
     *,
+    core: Floats | None = None,
     index: Index | None = None,
 ) -> SpanningTree:
     """The tree in which no edge is shorter than the core distances of its ends.
 
     A row's core distance is the least radius that holds a weight of `min_samples`, the row's own
     included. Equal edges are chosen by row number: pass `distinct_rows` to be free of row order.
-    `index` is `build_index(X, code)`, if the caller has it.
+    Core distances may also be given. `index` is `build_index(X, code)`, if the caller has it.
     """
     n, index = len(X), index or build_index(X, code, None, n_threads)
     lists = neighbour_lists(index, X, min_samples, weights, 8 if X.shape[1] < 6 else 16, n_threads)
+    if core is not None:
+        lists.core[:] = core
     # No edge that is missing from a row's list, and leaves its component, is below its floor.
     floors = np.maximum(lists.distances[:, -1], lists.core)
     components, targets, lengths = np.arange(n), np.arange(n), np.empty(n)
@@ -72,7 +76,7 @@ def spanning_tree(
         n_edges = _join(
             components, targets, lengths, caps, np.arange(count), ends, heights, n_edges
         )
-    order = _rising(heights)
+    order = rising_order(heights)
     return SpanningTree(ends.take(order, axis=0), heights[order], lists.core)
 
 
@@ -134,13 +138,6 @@ def _search_edges(
         rows = rows[found[rows] >= 0]
         targets[rows], lengths[rows] = found[rows], distances[rows]
         np.minimum.at(caps, components[rows], lengths[rows])
-
-
-def _rising(values: Floats) -> Indices:
-    """A stable argsort, by way of NumPy's much faster unstable one."""
-    order = np.argsort(values)
-    ranks = np.cumsum(np.diff(values[order], prepend=0) > 0)
-    return np.sort(ranks << 32 | order) & (2**32 - 1)
 
 
 @kernel

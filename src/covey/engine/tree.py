@@ -175,18 +175,18 @@ def map_batches(
     tree, n_rows = index.tree, len(index.order)
     columns = tree.low.shape[1]
     if places is not None:
-        ids, homes = index.order[places], places // LEAF
+        ids = index.order[places]
     elif tree.code == TABLE or len(queries) == 1:
-        ids, homes = np.arange(len(queries)), np.zeros(len(queries), np.intp)
+        ids, places = np.arange(len(queries)), np.zeros(len(queries), np.intp)
     else:
         homes = _home_leaves(tree, queries)
         ids = np.argsort(homes)
-        homes = homes[ids]
+        places = homes[ids] * LEAF
     # The more columns, the more of the tree each query visits, so the farther apart a group's
     # queries may lie and still share its work.
-    homes = homes >> (62 if tree.code == TABLE else min(max(columns - 3, 0), 62))
+    homes = places // LEAF >> (62 if tree.code == TABLE else min(max(columns - 3, 0), 62))
 
-    as_queries = _tabulator(index) if tree.code == TABLE else lambda rows: rows
+    as_queries = _tabulator(index) if tree.code == TABLE else np.asarray
 
     def run(start: int, stop: int) -> None:
         step = max(1, _BATCH_CELLS // max(kept, n_rows if tree.code == TABLE else columns))
@@ -195,7 +195,7 @@ def map_batches(
             rows = as_queries(queries.take(ids[part], axis=0)).astype(np.float64, copy=False)
             group = aligned_empty((columns, LEAF), np.float64)
             group.fill(0)
-            function(Batch(rows, ids[part], _group_starts(homes[part]), group))
+            function(Batch(rows, ids[part], places[part], _group_starts(homes[part]), group))
 
     visited = n_rows if tree.code == TABLE else min(n_rows, (100 + kept) * 2 ** min(columns, 40))
     map_blocks(
