@@ -167,7 +167,7 @@ class AutoCluster(Clusterer):
         return self
 
     def predict(self, X: Any) -> Labels:
-        """Each row's segment. Columns match by name, and a `TableWarning` names one that changed."""
+        """Each row's segment. Columns match by name; a `TableWarning` names any that changed."""
         assignment = self.assign(X)
         for warning in assignment.warnings:
             notify(warning)
@@ -259,15 +259,7 @@ class AutoCluster(Clusterer):
 
     def _new_frame(self, X: Any) -> pl.DataFrame:
         check_is_fitted(self, "n_clusters_")
-        frame, names = as_frame(X), [column.name for column in self.preparation_.columns]
-        if has_names(X) and (self.preparation_.named or set(names) & set(frame.columns)):
-            return frame
-        if frame.width != len(names):
-            raise ValueError(
-                f"X has {frame.width} features, but AutoCluster is expecting {len(names)} "
-                "features as input."
-            )
-        return frame.rename(dict(zip(frame.columns, names, strict=True)))
+        return self.preparation_.frame(X, "AutoCluster")
 
     def _repr_html_(self) -> str | None:
         return notebook_summary(self._explanation.facts) if hasattr(self, "labels_") else None

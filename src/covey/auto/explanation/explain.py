@@ -20,7 +20,7 @@ from covey.auto.explanation.traits import (
     reconciled,
     worth_telling,
 )
-from covey.auto.explanation.variables import Notation, Values, Variable, read_cells
+from covey.auto.explanation.variables import Notation, Values, Variable, described_values
 from covey.auto.explanation.verdict import choice, verdict
 from covey.auto.selector import Selection
 from covey.engine.arrays import Floats, Indices, Labels
@@ -58,7 +58,7 @@ class Explanation:
         examples = [row for segment in facts["segments"] for row in segment["typical"]]
         examples += facts["outliers"]["examples"]
         rows = frame[[example["row"] for example in examples]]
-        cells = read_cells(preparation.columns, preparation.values(rows))
+        cells = described_values(preparation.columns, preparation.values(rows))
         columns = {n.variable.name: (n, c) for n, c in zip(self.notations, cells, strict=True)}
         facts["identifier"] = identifier = _identifier(preparation, frame)
         names = as_text(rows[identifier]).to_list() if identifier else [None] * len(examples)
@@ -78,7 +78,7 @@ def explain(
 ) -> Explanation:
     """Search a sample for traits and rules, then count sizes, profiles and rules on every row."""
     variables = [Variable.of(column) for column in preparation.columns if column.described]
-    cells = read_cells(preparation.columns, table.values)
+    cells = described_values(preparation.columns, table.values)
     rows, weights = sample_rows(table.labels, table.weights * ~table.empty, SAMPLE_ROWS, rng)
     assigned = table.labels[rows] >= 0
     rows, outliers, weights = rows[assigned], rows[~assigned], weights[assigned]
@@ -91,7 +91,8 @@ def explain(
     counted = tally(variables, rules, cells, table.labels, table.weights, n_threads)
     profiles = [profile(sample, counted, index) for index in range(len(variables))]
     for segment, members in enumerate(sample.members):
-        own = [reconciled(trait, profiles[trait.column], segment) for trait in traits[segment]]
+        share = counted.weight[segment] / counted.weight[:-1].sum()
+        own = [reconciled(t, profiles[t.column], segment, share) for t in traits[segment]]
         for trait in own:
             profiles[trait.column]["segments"][segment]["contrast"] = trait.contrast
         traits[segment] = worth_telling(own, len(members))

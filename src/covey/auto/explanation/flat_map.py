@@ -37,7 +37,9 @@ def flat_map(
     flat = points
     if points.shape[1] > 2:
         pulled = _WITHIN * Z[rows] + (1 - _WITHIN) * centres[sample.labels[rows]]
-        flat = points @ randomized_svd(pulled - pulled.mean(0), 2, random_state=0)[2].T
+        options = {"n_iter": 2, "power_iteration_normalizer": "none", "random_state": 0}
+        pulled = (pulled - pulled.mean(0)) / (np.ptp(pulled) or 1)
+        flat = points @ randomized_svd(pulled, 2, **options)[2].T
     inside = flat[: len(rows)]
     kept = inside.var(0).sum() / (points[: len(rows)].var(0).sum() or 1)
     spans = np.ptp(inside, axis=0)

@@ -14,6 +14,7 @@ _WORDS = {
     "number": {"high": "high", "low": "low", "mid": "mid", "extreme": "very high or low"},
     "date": {"high": "later", "low": "earlier", "mid": "mid-period", "extreme": "early or late"},
 }
+_ASIDE = re.compile(r"(?<=\w)\s\([^()]*\)$")
 _LONGEST_WORD = 32
 _FOR_ITS_OWN_SAKE = 0.3  # what a trait is worth if it tells no further segments apart
 
@@ -91,10 +92,12 @@ def _phrase(sample: Sample, trait: Trait, value: str | None) -> str:
 
 def _readable(name: str) -> str:
     """A column's name as words: CASH_ADVANCE becomes cash advance, and a unit is dropped."""
-    words = re.sub(r"(?<=\w)\s+\([^()]*\)$", "", name).replace("_", " ").strip() or name
+    words = _ASIDE.sub("", name).replace("_", " ").strip() or name
     shouted = words.isascii() and words.isupper() and len(words) > 4
     return _shortened(words.lower() if shouted else words)
 
 
 def _shortened(text: str) -> str:
+    if len(text) > _LONGEST_WORD:
+        text = _ASIDE.sub("", text)
     return text if len(text) <= _LONGEST_WORD else text[: _LONGEST_WORD - 1].rstrip() + "…"

@@ -68,5 +68,6 @@ def _number_summaries(
             zip(("p5", "p25", "median", "p75", "p95"), row, strict=True)
         )
         summary: Facts = {key: plain(value) for key, value in values.items()}
-        summaries.append(summary | {"text": column.notation.rounded(float(typical))})
+        text, *ends = (column.notation.rounded(float(value)) for value in (typical, row[1], row[3]))
+        summaries.append(summary | {"text": text, "middle_half": " to ".join(dict.fromkeys(ends))})
     return "median" if by_median else "mean", summaries

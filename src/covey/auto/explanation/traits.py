@@ -15,6 +15,7 @@ from covey.engine.arrays import Floats
 _MOST_SHOWN = 5
 _FAINT = 0.15
 _NEARLY_ALL = 0.95
+_NEAR = 0.2  # interquartile ranges
 _TWO_SIDED = 0.45  # the lesser side's part of the greater, above which neither word is fair
 _VAGUE = 0.75  # "mid", "not" and "blank" say less than "high" or a category's name
 
@@ -41,7 +42,8 @@ def find_traits(sample: Sample, segment: int) -> list[Trait]:
 
 
 def worth_telling(traits: list[Trait], n: int) -> list[Trait]:
-    """The traits that chance would not explain in `n` rows; at least the strongest."""
+    """The traits that chance would not explain in `n` rows, strongest first; at least one."""
+    traits = sorted(traits, key=lambda trait: -round(trait.strength, 9))
     least = np.clip(1.36 / np.sqrt(n), _FAINT, 0.5)
     clear = [trait for trait in traits if trait.strength >= least] or traits[:1]
     return [trait for trait in clear if trait.strength > 0]
@@ -90,9 +92,14 @@ def _strongest(index: int, column: Binned, segment: int) -> Trait:
     return max(options, key=lambda option: option.strength)
 
 
-def reconciled(trait: Trait, profile: Facts, segment: int) -> Trait:
-    """Never say "high" beside a figure that is below the overall one, as a long tail can cause."""
+def reconciled(trait: Trait, profile: Facts, segment: int, share: float) -> Trait:
+    """Never say "high" beside a figure that is no higher than the overall one."""
     if trait.kind not in ("high", "low"):
         return trait
-    difference = profile["segments"][segment]["typical"] - profile["overall"]["typical"]
-    return trait if (difference > 0) == (trait.kind == "high") else replace(trait, kind="mid")
+    own, overall = profile["segments"][segment], profile["overall"]
+    agrees = (own["typical"] > overall["typical"]) == (trait.kind == "high")
+    # Most of the rows set the overall figure, so they are bound to be close to it.
+    margin = _NEAR * (1 - share) * (overall["p75"] - overall["p25"])
+    if agrees and abs(own["typical"] - overall["typical"]) >= margin:
+        return trait
+    return replace(trait, kind="mid", strength=_VAGUE * trait.strength)

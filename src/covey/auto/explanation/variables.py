@@ -10,8 +10,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from covey.tables import Column
-from covey.tables.columns import LABELLED
-from covey.tables.preparation import _numbers as as_numbers
+from covey.tables.columns import LABELLED, as_numbers
 
 Values = NDArray[Any]  # numbers, days since 1970 or category codes; a gap is NaN
 
@@ -39,7 +38,7 @@ class Variable:
         return cls(column.name, column.role, column.used, suffix=" " * unit[:1].isalpha() + unit)
 
 
-def read_cells(columns: list[Column], values: pl.DataFrame) -> list[Values]:
+def described_values(columns: list[Column], values: pl.DataFrame) -> list[Values]:
     """The described columns of `Preparation.values`, as arrays."""
     return [as_numbers(column, values[column.name]) for column in columns if column.described]
 
