@@ -26,8 +26,23 @@ def _swarm(
 _METHODS = {
     # Centres
     "kmeans": Method("KMeans", "centres", "Least squared error, by global search"),
+    "spherical-kmeans": Method("SphericalKMeans", "centres", "K-means by cosine, for text"),
+    "kmedians": Method("KMedians", "centres", "Least sum of distances, which resists outliers"),
+    "kharmonic": Method("KHarmonicMeans", "centres", "Least harmonic mean of distances"),
+    "kprototypes": Method("KPrototypes", "centres", "Means and modes, for mixed tables"),
     "gaussian-mixture": Method("GaussianMixture", "model", "Gaussians of any shape, by EM"),
+    "kmedoids": Method("KMedoids", "centres", "Real rows as centres, under any distance"),
+    "clarans": Method("CLARANS", "centres", "Medoids by random swaps"),
+    "som": Method("SOM", "model", "A self-organising map, with its units grouped"),
     # Other families
+    "affinity-propagation": Method("AffinityPropagation", "graph", "Rows elect exemplars; finds k"),
+    "spectral": Method("Spectral", "graph", "Cuts the graph of nearest neighbours"),
+    "diana": Method("DIANA", "hierarchy", "Splits the widest cluster, from the top down"),
+    "birch": Method("BIRCH", "hierarchy", "Summarises rows in one pass, then merges them"),
+    "cure": Method("CURE", "hierarchy", "Merges clusters by scattered representatives"),
+    "sting": Method("STING", "grid", "Dense cells in a hierarchy of statistics; finds k"),
+    "wavecluster": Method("WaveCluster", "grid", "Dense cells of a wavelet transform; finds k"),
+    "clique": Method("CLIQUE", "grid", "Dense cells in subsets of the columns; finds k"),
     "dbscan": Method("DBSCAN", "density", "Dense regions of any shape, and noise; finds k"),
     "optics": Method("OPTICS", "density", "Valleys in a reachability plot; finds k"),
     "hdbscan": Method("HDBSCAN", "density", "Regions of any shape and density, and noise; finds k"),
@@ -72,6 +87,8 @@ _METHODS = {
     "gsa-km": _swarm("Started from k-means", "gsa-km", "distance", False, "gravitational"),
     "bfgsa": _swarm("With the turns of a bird flock", "bfgsa", "distance", False, "gravitational"),
     # Fuzzy
+    "fcm": Method("FuzzyCMeans", "fuzzy", "Fuzzy c-means: graded memberships"),
+    "laplacian-fcm": Method("LaplacianFCM", "fuzzy", "Fuzzy c-means that discounts far rows"),
     # K-means improvements
     "wlv": Method(
         "KMeans",

@@ -20,7 +20,7 @@ from covey.centres.likelihood import (
 )
 from covey.centres.objectives import SquaredError
 from covey.centres.refinement import Refined, refine
-from covey.centres.soft import soft_order
+from covey.centres.soft import with_unused
 from covey.engine.arrays import Floats, Labels
 from covey.engine.checks import (
     check_choice,
@@ -31,7 +31,7 @@ from covey.engine.checks import (
     make_rng,
 )
 from covey.engine.coreset import coreset
-from covey.engine.numbering import renumber
+from covey.engine.numbering import renumber, size_order
 from covey.estimator import Clusterer, warn_of_few_distinct_rows
 from covey.seeding import SEEDINGS, seed
 
@@ -242,7 +242,7 @@ class GaussianMixture(Clusterer):
         self.mixture_, self.n_clusters_ = model, len(model.means)
         self.labels_ = self._outputs(X)[0].astype(np.int32)
         if self.means_init is None:
-            order = soft_order(self.labels_, self.n_clusters_, X, weights)
+            order = with_unused(size_order(self.labels_, X, weights), self.n_clusters_)
             self.mixture_ = Gaussians(*(values[order] for values in model))
             self.labels_ = renumber(self.labels_, order)
 

@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from covey.centres import losses
-from covey.centres.blocks import LANES, Block, Rows, run_length
+from covey.centres.blocks import LANES, Block, Rows, RowsInMemory, map_new_rows, run_length
 from covey.centres.losses import Rule
-from covey.centres.refinement import Objective, merge
-from covey.engine.arrays import Floats, aligned_empty
+from covey.centres.refinement import Objective, Refined, merge, refine
+from covey.engine.arrays import Floats, Labels, aligned_empty
 from covey.engine.nearest import nearest_two
 from covey.engine.tiles import SQUARED
 
@@ -20,7 +20,7 @@ class Summary(NamedTuple):
 
     cost: float
     mass: Floats  # Σ q
-    spread: Floats  # Σ q |x - c|²
+    spread: Floats  # Σ q |x - c|², or Σ q |x - c| for a metric that tiles do not square
     resting: Floats  # the weight of rows that lie on the centre, where their q would be infinite
     pull: Floats  # Σ q (x - c)
 
@@ -40,6 +40,13 @@ class CentreObjective(Objective):
 
     def rule(self, centres: Floats) -> Rule:
         raise NotImplementedError
+
+    def rows(self, X: Floats, weights: Floats, k: int, n_threads: int | None) -> Rows:
+        """An array in the form that this objective's passes need."""
+        return RowsInMemory(X, weights, k, n_threads)
+
+    def refined(self, rows: Rows, start: Floats, max_iter: int, tol: float) -> Refined:
+        return refine(self, rows, start, max_iter=max_iter, tol=tol)
 
     def costs(self, block: Block, population: Floats) -> Floats:
         """The cost of a block under each set of centres."""
@@ -75,9 +82,10 @@ class CentreObjective(Objective):
 
     def change(self, centres: Floats, moved: Floats, summary: Summary, gain: float) -> float:
         """The longest move, in radii of its own cluster, which no far outlier can inflate."""
-        moves = np.square(moved - centres).sum(1)
+        order = 2 if self.metric == SQUARED else 1
+        moves = (np.abs(moved - centres) ** order).sum(1)
         spread = np.where(summary.spread > 0, summary.spread, np.inf)
-        return float((moves * (summary.mass / spread)).max()) ** 0.5
+        return float((moves * (summary.mass / spread)).max()) ** (1 / order)
 
     def repair(self, rows: Rows, centres: Floats, summary: Summary) -> Floats | None:
         if summary.mass.all():
@@ -95,19 +103,31 @@ class CentreObjective(Objective):
             moved[centre], placed[centre] = row, True
         return moved if (placed & idle).any() else None
 
-    def distances(self, X: Floats, centres: Floats) -> Floats:
-        """From each row to its nearest centre, as the tiles measure it."""
-        return nearest_two(X, centres, self.metric)[1]
+    def nearest_two(
+        self, X: Floats, centres: Floats, n_threads: int | None = 1
+    ) -> tuple[Labels, Floats, Floats]:
+        """Each row's nearest centre, and its distances to that and the next, as tiles give them."""
+        return nearest_two(X, centres, self.metric, n_threads)
+
+    def as_centres(self, rows: Floats) -> Floats:
+        """Centres that lie on these rows."""
+        return np.array(rows, np.float64)
 
     def _farthest_row(self, block: Block, centres: Floats) -> tuple[float, Floats]:
         X = block.rows()
-        distances = self.distances(X, centres) * (block.weights[: len(X)] > 0)
-        return distances.max(), X[distances.argmax()].copy()
+        distances = self.nearest_two(X, centres)[1] * (block.weights[: len(X)] > 0)
+        return distances.max(), self.as_centres(X[distances.argmax()])
 
-    def shares(self, block: Block, centres: Floats, which: int, out: Floats) -> None:
-        """Fill `out` with the rows' memberships (`CLOSENESS`) or pulls (`PULLS`)."""
-        rule, work = self.rule(centres), work_for(len(centres))
-        losses.fill_shares(block.panels, centres, rule, work, which, out)
+    def shares(self, X: Floats, centres: Floats, which: int, n_threads: int | None) -> Floats:
+        """The `(rows, centres)` memberships (`CLOSENESS`) or pulls (`PULLS`)."""
+        k, rule = len(centres), self.rule(centres)
+        out = np.empty((len(X), k))
+
+        def fill(block: Block, rows: slice) -> None:
+            losses.fill_shares(block.panels, centres, rule, work_for(k), which, out[rows])
+
+        map_new_rows(fill, X, k, n_threads)
+        return out
 
 
 @dataclass(frozen=True)
@@ -137,12 +157,14 @@ class SumOfDistances(CentreObjective):
 
 @dataclass(frozen=True)
 class Fuzzy(CentreObjective):
-    """Σ u^m |x - c|² with the best memberships u, for m above 1 (Dunn, 1973; Bezdek, 1981)."""
+    """Σ u^m |x - c|² with the best memberships u (Dunn, 1973; Bezdek, 1981). At m = 1, k-means."""
 
     m: float = 2.0
 
     def rule(self, centres: Floats) -> Rule:
-        return losses.FUZZY, SQUARED, 1 / (self.m - 1), 0.0
+        if self.m == 1:
+            return losses.NEAREST, self.metric, 1.0, 0.0
+        return losses.FUZZY, self.metric, 1 / (self.m - 1), 0.0
 
     def repair(self, rows: Rows, centres: Floats, summary: Summary) -> Floats | None:
         # With a large m, pulls vanish because u^m underflows, not because a cluster is empty.

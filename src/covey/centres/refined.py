@@ -1,0 +1,171 @@
+"""What estimators built on an objective share: starts, global search and the final refinement."""
+
+from collections.abc import Callable
+from typing import Any, Self
+
+import numpy as np
+
+from covey.centres.base import CentreClusterer
+from covey.centres.exploring import BUDGETS, explore
+from covey.centres.kmeans import EFFORTS, kmeans
+from covey.centres.objectives import CentreObjective
+from covey.centres.population import Candidate
+from covey.centres.refinement import Refined
+from covey.engine.arrays import Floats, Labels
+from covey.engine.checks import (
+    check_choice,
+    check_count,
+    check_n_clusters,
+    check_number,
+    check_weights,
+    make_rng,
+)
+from covey.engine.coreset import coreset
+from covey.engine.tiles import SQUARED
+from covey.seeding import SEEDINGS, seed
+
+SAMPLE_ROWS = 4096
+_SEARCH_ITERATIONS, _SEARCH_TOL = 50, 1e-3
+
+
+class ObjectiveSpace:
+    """An array and an objective, as `explore` needs them."""
+
+    def __init__(self, objective: CentreObjective, X: Floats, weights: Floats, k: int) -> None:
+        self.objective, self.X, self.weights, self.k = objective, X, weights, k
+        self.rows = objective.rows(X, weights, k, 1)
+        self.pass_cost: float = len(X) * (k + 4) * (X.shape[1] + 8)
+
+    def fresh(self, rng: np.random.Generator) -> Floats:
+        # Spread-out seeds land on outliers, which robust objectives would rather ignore.
+        name = "random" if rng.random() < 0.5 else "k-means++"
+        return self.objective.as_centres(seed(name, self.X, self.k, self.weights, rng, 1))
+
+    def centre_on(self, row: int) -> Floats:
+        return self.objective.as_centres(self.X[row])
+
+    def nearest_two(self, centres: Floats) -> tuple[Labels, Floats, Floats]:
+        labels, first, second = self.objective.nearest_two(self.X, centres)
+        if self.objective.metric == SQUARED:
+            return labels, np.sqrt(first), np.sqrt(second)
+        return labels, first, second
+
+    def improved(self, centres: Floats) -> Candidate:
+        refined = self.objective.refined(self.rows, centres, _SEARCH_ITERATIONS, _SEARCH_TOL)
+        return Candidate(refined.state, refined.cost)
+
+
+class RefinedClusterer(CentreClusterer):
+    """Base of the estimators that refine centres under an objective. They share these parameters.
+
+    Parameters
+    ----------
+    effort : {"auto", "lloyd", "balanced", "thorough"}
+        "lloyd" refines one start. The others also breed a population of refined solutions, on a
+        weighted sample if the data are large. "auto" is "lloyd" if `init` is an array.
+    init : str, array or callable
+        "kmeans" (the best k-means centres found), a seeding's name, the start centres, or
+        `init(X, k, random_state)`.
+    n_init : int or "auto"
+        Independent runs, of which the best is kept. "auto" is one.
+    max_iter : int
+        Most passes over all rows.
+    tol : float
+        Refinement stops when no centre moves by more than `tol` times its cluster's radius.
+    random_state : int, Generator, RandomState or None
+    n_threads : int or None
+    """
+
+    n_clusters: int
+    effort: str
+    init: Any
+    n_init: int | str
+    max_iter: int
+    tol: float
+    random_state: Any
+
+    _usual_effort = "balanced"
+
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        rows = self._training_rows(X).astype(np.float64, copy=False)
+        return self._fit(rows, check_weights(sample_weight, len(rows)))
+
+    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
+        """Minus the objective of `X`."""
+        X, objective = self._rows_like_centres(X), self._objective()
+        centres = self.cluster_centers_
+        rows = objective.rows(X, check_weights(sample_weight, len(X)), len(centres), self.n_threads)
+        return -objective.evaluate(rows, centres).cost
+
+    def _objective(self) -> CentreObjective:
+        """The objective, from checked parameters."""
+        raise NotImplementedError
+
+    @property
+    def _metric_code(self) -> int:
+        return self._objective().metric
+
+    @property
+    def _start_is_given(self) -> bool:
+        return not (isinstance(self.init, str) or callable(self.init))
+
+    def _fit(self, X: Floats, weights: Floats) -> Self:
+        k, objective = check_n_clusters(self.n_clusters, len(X)), self._objective()
+        max_iter, tol = check_count(self.max_iter, "max_iter"), check_number(self.tol, "tol")
+        rows = objective.rows(X, weights, k, self.n_threads)
+
+        def run(effort: str, rng: np.random.Generator) -> Refined:
+            start = self._search(objective, X, weights, k, effort, rng)
+            repeated = np.ones(k, bool)
+            repeated[np.unique(start, axis=0, return_index=True)[1]] = False
+            # Equal centres with soft memberships would never part.
+            if repeated.any() and (moved := objective.relocated(rows, start, repeated)) is not None:
+                start = moved
+            return objective.refined(rows, start, max_iter, tol)
+
+        best = self._best_of(run)
+        self._store(best.state, X, weights)
+        self.objective_, self.n_iter_ = best.cost, best.n_iter
+        return self
+
+    def _best_of(self, run: Callable[[str, np.random.Generator], Any]) -> Any:
+        """The least costly of `n_init` runs at the chosen effort."""
+        effort = check_choice(self.effort, "effort", EFFORTS)
+        if effort == "auto":
+            effort = "lloyd" if self._start_is_given else self._usual_effort
+        runs = 1 if self.n_init == "auto" else check_count(self.n_init, "n_init")
+        runs = 1 if self._start_is_given and effort == "lloyd" else runs
+        rng = make_rng(self.random_state)
+        return min((run(effort, rng) for _ in range(runs)), key=lambda result: result.cost)
+
+    def _search(
+        self,
+        objective: CentreObjective,
+        X: Floats,
+        weights: Floats,
+        k: int,
+        effort: str,
+        rng: np.random.Generator,
+    ) -> Floats:
+        """Centres from which to refine on all rows."""
+        if isinstance(self.init, str):
+            check_choice(self.init, "init", ["kmeans", *SEEDINGS])
+        start = None
+        if not (isinstance(self.init, str) and self.init == "kmeans"):
+            start = objective.as_centres(self._starts(self.init, X, k, weights)(rng))
+            if effort == "lloyd":
+                return start
+        size = max(SAMPLE_ROWS, 50 * k) * (4 if effort == "thorough" else 1)
+        sample, weights = coreset(X, weights, size, rng, self.n_threads)
+        X = X[sample]
+        if start is None:
+            start = objective.as_centres(
+                kmeans(X, k, weights, rng, n_threads=self.n_threads).centres
+            )
+        if effort == "lloyd":
+            return start
+        space = ObjectiveSpace(objective, X, weights, k)
+        return explore(space, start, BUDGETS[effort], rng, self.n_threads).centres
+
+    def _store(self, centres: Floats, X: Floats, weights: Floats) -> None:
+        self._store_centres(centres, X, weights, keep_order=self._start_is_given)
