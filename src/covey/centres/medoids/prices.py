@@ -1,0 +1,164 @@
+"""What each swap of a medoid for another row would change, with no matrix of distances.
+
+As in FasterPAM (Schubert and Rousseeuw, 2021), one pass over the rows prices a candidate against
+all k medoids. A ledger has a column per candidate and k + 1 rows: the last holds what adding the
+candidate would change, and row m what then dropping medoid m would add.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from covey.engine.arrays import Floats, Indices, Labels, aligned_empty
+from covey.engine.compiling import kernel, subkernel
+from covey.engine.distances import Distance
+from covey.engine.distances.codes import PRECOMPUTED, Code, any_panel_distances, is_plain, pack_for
+from covey.engine.distances.table import pair_cost
+from covey.engine.nearest import nearest_two
+from covey.engine.threads import map_blocks, run_tasks
+from covey.engine.vectors import fma, lanes, load, maximum, minimum, sqrt, store
+
+_CANDIDATES = 128  # priced together, so that their distances stay in the first cache
+_STRIP = 16
+_WIDEST_VECTOR = 8  # on any host, so that results do not depend on it
+_ROWS = 2**15  # in one kernel call
+
+
+class Assignment(NamedTuple):
+    """Medoids, each row's nearest one, the distances to it and to the next, and the total."""
+
+    medoids: Indices
+    labels: Labels
+    first: Floats
+    second: Floats
+    cost: float
+
+
+def nearest_medoids(
+    distance: Distance, rows: Floats, points: Floats, medoids: Indices, n_threads: int | None
+) -> tuple[Labels, Floats, Floats]:
+    """Each row's nearest of `points[medoids]` (ties to the first), and the two least distances."""
+    if is_plain(distance.code):
+        labels, first, second = nearest_two(rows, points[medoids], int(distance.code), n_threads)
+        return labels, distance.finish(first), distance.finish(second)
+    labels, (first, second) = np.empty(len(rows), np.int32), np.empty((2, len(rows)))
+
+    def block(start: int, stop: int) -> None:
+        table = distance.table(rows[start:stop], points, medoids, 1)
+        labels[start:stop] = table.argmin(axis=1)
+        least = np.arange(stop - start), labels[start:stop]
+        first[start:stop], table[least] = table[least], np.inf
+        second[start:stop] = table.min(axis=1)
+
+    map_blocks(block, len(rows), 200 * len(medoids), n_threads)
+    return labels, first, second
+
+
+@dataclass(frozen=True)
+class Space:
+    """Prepared float64 rows with positive weights, under a distance."""
+
+    points: Floats
+    weights: Floats
+    distance: Distance
+    n_threads: int | None = None
+
+    def __len__(self) -> int:
+        return len(self.points)
+
+    def subset(self, rows: Indices, weights: Floats) -> "Space":
+        if len(rows) == len(self):
+            points = self.points
+        elif self.distance.code == PRECOMPUTED:
+            points = self.points[np.ix_(rows, rows)]
+        else:
+            points = self.points[rows]
+        return Space(points, weights, self.distance, self.n_threads)
+
+    def matrix(self, candidates: Indices) -> tuple[Floats, Indices]:
+        """Distances to the candidates, and their list, with the last repeated to fill a vector."""
+        padded = np.pad(candidates, (0, -len(candidates) % _WIDEST_VECTOR), "edge")
+        if self.distance.code == PRECOMPUTED:
+            return self.points.take(padded, axis=1), padded
+        return self.distance.table(self.points, self.points, padded, self.n_threads), padded
+
+    def assign(self, medoids: Indices) -> Assignment:
+        labels, first, second = nearest_medoids(
+            self.distance, self.points, self.points, medoids, self.n_threads
+        )
+        return Assignment(medoids, labels, first, second, float((self.weights * first).sum()))
+
+    def prices(self, state: Assignment, candidates: Indices) -> Floats:
+        """The `(k, candidates)` changes in cost from putting each candidate in each slot."""
+        points, code, rooted = self.points, self.distance.code, self.distance.rooted
+        panels = pack_for(code, points, candidates)
+        columns = len(panels) * panels.shape[2]
+        size = int(np.clip(4e9 // (columns * pair_cost(panels, code)), _STRIP, _ROWS))
+
+        def block(start: int) -> Floats:
+            ledger = aligned_empty((len(state.medoids) + 1, columns), float)
+            ledger.fill(0)
+            strip, stop = aligned_empty((_STRIP, columns), float), min(start + size, len(points))
+            _price(points, start, stop, panels, code, rooted, self.weights, state, strip, ledger)
+            return ledger
+
+        ledger = np.sum(run_tasks(block, range(0, len(points), size), self.n_threads), axis=0)
+        return (ledger[:-1] + ledger[-1])[:, : len(candidates)]
+
+    def best_swaps(self, state: Assignment, candidates: Indices) -> tuple[Indices, Floats]:
+        """For each candidate, the slot that it best fills, and the change in cost."""
+
+        def batch(start: int) -> tuple[Indices, Floats]:
+            prices = self.prices(state, candidates[start : start + _CANDIDATES])
+            return prices.argmin(axis=0), prices.min(axis=0)
+
+        batches = run_tasks(batch, range(0, len(candidates), _CANDIDATES), self.n_threads)
+        slots, changes = map(np.concatenate, zip(*batches, strict=True))
+        return slots, changes
+
+
+@subkernel
+def enter_row(
+    ledger: Floats,
+    distances: Floats,
+    row: int,
+    rooted: bool,
+    slot: int,
+    first: float,
+    second: float,
+    weight: float,
+) -> None:
+    """Add one row's share to the ledger. A negative weight takes it out again."""
+    columns = ledger.shape[1]
+    shared, own = (len(ledger) - 1) * columns, slot * columns
+    for column in range(0, columns, lanes(ledger)):
+        distance = load(distances, row * columns + column)
+        gap = (sqrt(distance) if rooted else distance) - first
+        gain, loss = minimum(gap, 0), minimum(maximum(gap, 0), second - first)
+        store(ledger, shared + column, fma(gain, weight, load(ledger, shared + column)))
+        store(ledger, own + column, fma(loss, weight, load(ledger, own + column)))
+
+
+@kernel
+def _price(
+    points: Floats,
+    start: int,
+    stop: int,
+    panels: Floats,
+    code: Code,
+    rooted: bool,
+    weights: Floats,
+    state: Assignment,
+    strip: Floats,
+    ledger: Floats,
+) -> None:
+    _, labels, first, second, _ = state
+    for top in range(start, stop, _STRIP):
+        end = min(top + _STRIP, stop)
+        for panel in range(len(panels)):
+            at = panel * lanes(points)
+            any_panel_distances(points, top, end, panels, panel, code, strip, at, strip.shape[1])
+        for row in range(top, end):
+            slot = np.intp(labels[row])
+            enter_row(ledger, strip, row - top, rooted, slot, first[row], second[row], weights[row])

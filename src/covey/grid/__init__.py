@@ -1,0 +1,1 @@
+"""Methods that count rows in the cells of a grid, and join the dense cells."""
