@@ -165,12 +165,11 @@ def _run(
     from covey.store import save
     from covey.tables.writing import with_results, write_table
 
-    step(f"Clustering {table.height:,} rows")
-    model.fit(table, like=like)
-    step("Explaining the clusters")
+    model.fit(table, like=like, progress=step)
+    step("Writing the report")
     facts: dict[str, Any] = model.explain(table)
     page = segment_report(facts, title)
-    step("Writing")
+    step("Writing the labels")
     with writing(*files.values()) as (labels, report, saved):
         write_table([with_results(cells, {"cluster": model.labels_})], labels)
         report.write_text(page, encoding="utf-8", errors="replace")
@@ -180,6 +179,7 @@ def _run(
 
 def _show(facts: dict[str, Any], warned: list[str], files: dict[str, Path], as_json: bool) -> None:
     if as_json:
+        del facts["map"]  # thousands of points, which only the report draws
         print_json(facts | {"warnings": warned, "files": files})
     else:
         print_summary(facts, files)

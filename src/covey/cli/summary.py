@@ -10,7 +10,7 @@ from covey.cli.terminal import print_table, printable
 
 def print_summary(facts: dict[str, Any], files: dict[str, Path]) -> None:
     verdict = facts["verdict"]
-    _paragraph(f"{verdict['headline']} {verdict['detail']}")
+    _paragraph(f"{verdict['headline'].rstrip('.')}. {verdict['detail']}")
     print()
     print_table(
         ("Cluster", "Rows", "Share", "Name"),

@@ -1,9 +1,10 @@
 """Reading tables, working out what their columns are, and turning them into points."""
 
+from covey.tables.choosing import read_weights
 from covey.tables.columns import Column
 from covey.tables.frames import as_frame
 from covey.tables.notices import TableWarning
-from covey.tables.preparation import Preparation, read_weights
+from covey.tables.preparation import Preparation
 from covey.tables.reading import read_cells, read_table
 
 __all__ = [

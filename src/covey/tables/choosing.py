@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from covey.engine.arrays import Floats
+from covey.engine.checks import check_weights
 from covey.tables.columns import LABELLED, MEASURED, ROLES, Column, is_flat
 from covey.tables.notices import MAX_CATEGORIES, listed, quoted
 from covey.tables.roles import TableHabits, work_out
@@ -55,6 +56,8 @@ def choose_columns(
     named, ignored, described = (set(resolve_names(x, names)) for x in (columns, ignore, describe))
     if twice := sorted(named & (ignored | described)):
         raise ValueError(f"Column {quoted(twice[0])} is named both to cluster on and to leave out.")
+    if ignored | described == set(names) or (columns is not None and not named):
+        raise ValueError("No column is left to cluster on.")
     forced = dict(zip(resolve_names(roles, names), (roles or {}).values(), strict=True))
     if unknown := [role for role in forced.values() if role not in ROLES]:
         raise ValueError(f"A role must be one of {', '.join(ROLES)}, not {unknown[0]!r}.")
@@ -76,7 +79,7 @@ def choose_columns(
             column.described, column.used = True, wanted and not doubt
             if not column.used:
                 column.treatment = "described, but not clustered on"
-                column.reason += f"; {doubt}" if wanted else "; not clustered on, as you asked"
+                column.reason += f"; {doubt}" if wanted else "; only described, as you asked"
         return column, values
 
     chosen = [settle(cells, cells.name in named) for cells in frame]
@@ -95,21 +98,15 @@ def _doubt(column: Column, values: pl.Series) -> str | None:
     return None
 
 
-def repeated_columns(numbers: Floats, threshold: float) -> dict[int, int]:
-    """Each row of `numbers` (a column of the table) that repeats an earlier one, and that one.
-
-    Both the values and their ranks must correlate, so that neither one far outlier nor a
-    monotone curve makes two columns look alike.
-    """
-    gaps = np.isnan(numbers)
-    filled = np.where(gaps, np.nansum(numbers, axis=1, keepdims=True), numbers)
-    filled /= np.where(gaps, np.maximum((~gaps).sum(axis=1, keepdims=True), 1), 1)
-    repeats: dict[int, int] = {}
-    with np.errstate(all="ignore"):
-        alike = np.triu(np.abs(np.corrcoef(filled)) >= threshold, 1)
-        for earlier, later in np.argwhere(alike).tolist():
-            if earlier not in repeats and later not in repeats:
-                ranks = [pl.Series(filled[column]).rank() for column in (earlier, later)]
-                if abs(np.corrcoef(ranks)[0, 1]) >= threshold:
-                    repeats[later] = earlier
-    return repeats
+def read_weights(frame: pl.DataFrame, name: str) -> Floats:
+    """The numbers in the column that says how much each row counts."""
+    cells = frame.get_column(resolve_names([name], frame.columns)[0])
+    habits = TableHabits.of(frame)
+    weights = work_out(cells, habits, "number", measured=True)[1].to_numpy()
+    if len(bad := np.flatnonzero(~(weights >= 0))):
+        cell = cells[int(bad[0])]
+        raise ValueError(
+            f"Weights must be numbers of 0 or more, but column {quoted(cells.name)} has "
+            f"{'an empty cell' if cell is None else quoted(cell)} in row {bad[0] + 1}."
+        )
+    return check_weights(weights, frame.height)

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 import polars as pl
 
+from covey.engine.arrays import Floats
 from covey.tables.dates import MOMENT, find_dates, parse_dates
 from covey.tables.numerals import GAPS, NUMBER_GAPS, find_numerals, finite, is_gap, parse_numbers
 
@@ -117,4 +118,17 @@ def as_text(cells: pl.Series) -> pl.Series:
 
 def tidy_labels(cells: pl.Series) -> pl.Series:
     """Cells as category names: 2, 2.0 and " 2" are all "2"."""
-    return as_text(cells).str.strip_chars().str.replace(r"^(-?[0-9]+)[.,]0{1,2}$", "$1")
+    return (
+        as_text(cells)
+        .str.strip_chars()
+        .str.normalize()
+        .str.replace(r"^(-?[0-9]+)[.,]0{1,2}$", "$1")
+    )
+
+
+def as_numbers(column: Column, values: pl.Series) -> Floats:
+    """Values as numbers, days or level numbers, with NaN for a gap or an unknown level."""
+    if column.role in LABELLED:
+        numbers = values.cast(pl.Enum(column.levels), strict=False).to_physical()
+        return numbers.cast(pl.Float64).to_numpy()
+    return (values.to_physical() / 864e8 if column.role == "date" else values).to_numpy()

@@ -188,12 +188,10 @@ def _find_separator(head: str) -> str:
     splits = {separator: split(separator) for separator in _SEPARATORS}
     best = max(splits, key=lambda separator: agreement(splits[separator]))
     rows = splits[best]
-    if best == "," and rows and len(rows[0]) == 1:
-        if all(len(row) <= 2 and is_numeric(",".join(row)) for row in rows[1:]) and not any(
-            "." in "".join(row) for row in rows[1:]
-        ):
-            return ";"  # one column, with decimal commas
-    if agreement(rows) < 0.5 and agreement(spaced := split(" ")) > 0.9:
-        if sum(map(is_numeric, spaced[-1])) > 1:
-            return " "
+    plain = all(re.fullmatch(r"-?\d+(,\d+)?", ",".join(row)) for row in rows[1:])
+    if best == "," and rows and len(rows[0]) == 1 and " " not in rows[0][0] and plain:
+        return ";"  # one column, with decimal commas
+    spaced = split(" ") if agreement(rows) < 0.5 else []
+    if agreement(spaced) > 0.9 and sum(map(is_numeric, spaced[-1])) > 1:
+        return " "
     return best if agreement(rows) else ","

@@ -8,7 +8,7 @@ import polars as pl
 
 from covey.engine.arrays import Floats
 from covey.tables.columns import LABELLED, Column, tidy_labels
-from covey.tables.notices import counted, listed, quoted
+from covey.tables.notices import counted, listed, quoted, unread
 
 _SHARES = np.linspace(0.02, 0.98, 49)
 _SMALLEST_FACTOR = 1.5  # miles to kilometres is 1.6
@@ -39,7 +39,7 @@ def changes(
     lost = column.unreadable(cells, values)
     if len(lost):
         kind = f"{column.role}s" + (f" in {column.unit}" if column.unit else "")
-        yield f"{name} holds {kind}, so {counted(len(lost), 'cell')} such as {quoted(lost[0])} count as gaps."
+        yield f"{name} holds {kind}, so {unread(lost)}."
     empty = (values.null_count() - len(lost)) / len(values)
     if empty == 1 and column.missing ** len(values) < 0.01:
         yield f"{name} is now empty, so rows are placed by their other columns."
@@ -54,8 +54,9 @@ def changes(
 def _new_labels(column: Column, cells: pl.Series, values: pl.Series) -> Iterator[str]:
     unseen = values.filter(~values.is_in(column.levels))
     if len(unseen):
+        examples = listed(unseen.unique().sort().to_list())
         yield (
-            f"has categories that the model has not seen ({listed(unseen.unique().sort().to_list())}), "
+            f"has categories that the model has not seen ({examples}), "
             f"which count as gaps in {counted(len(unseen), 'row')}"
         )
     if cells.dtype != pl.Boolean:  # which has no spelling of its own

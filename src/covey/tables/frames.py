@@ -85,9 +85,9 @@ def _from_frame(table: Any) -> pl.DataFrame:
             cells = column.to_numpy().astype(object)
             cells[gaps] = None
             series = _from_objects(name, cells.tolist())
-            if kind == nw.Enum or (kind == nw.Categorical and nw.is_ordered_categorical(column)):
-                order = _from_objects(name, column.cat.get_categories().to_list())
-                series = series.cast(pl.String).cast(pl.Enum(order.cast(pl.String)), strict=False)
+            if isinstance(kind, nw.Enum):  # as is an ordered pandas category
+                order = _from_objects(name, list(kind.categories)).unique(maintain_order=True)
+                series = series.cast(pl.Enum(order), strict=False)
             columns.append(series)
     return pl.DataFrame(columns)
 

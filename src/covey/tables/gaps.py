@@ -16,7 +16,8 @@ _NEIGHBOURS = 5
 
 def choose_donors(Z: Floats, rng: np.random.Generator) -> Floats:
     """Rows to fill gaps from, as the columns of a matrix, with their own gaps filled."""
-    rows = np.flatnonzero(~np.isnan(Z).all(axis=1))
+    gaps = np.isnan(Z).sum(axis=1)
+    rows = np.flatnonzero(gaps <= np.quantile(gaps, 0.25))  # the whole ones, if there are enough
     if len(rows) > MOST_DONORS:
         # Evenly along a random direction, so that the choice ignores the order of the rows.
         along = np.nan_to_num(Z[rows]) @ rng.normal(size=Z.shape[1])

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 import numpy as np
 import polars as pl
 
-from covey.tables.notices import counted, notify, quoted
-from covey.tables.numerals import find_numerals, parse_numbers, usual_decimal
+from covey.tables.notices import counted, listed, notify, quoted
+from covey.tables.numerals import GAPS, find_numerals, is_gap, parse_numbers, usual_decimal
 
 _TOTAL = (
     r"(?i)^\W*(?:(?:grand |sub-? ?)?totals?|totale?|totaal|sum|summe|gesamt|somme|suma|average|mean"
@@ -31,7 +31,9 @@ def without_margins(cells: pl.DataFrame) -> pl.DataFrame:
     }
     if 0 < len(spare) < cells.width:
         cells = pl.DataFrame([column for column in cells if column.name not in spare])
-    return _without_totals(_without_notes(_without_repeated_headers(cells)))
+    for trim in (_without_repeated_headers, _without_units, _without_notes, _without_totals):
+        cells = trim(cells)
+    return cells
 
 
 def _blank_rows(columns: Iterator[pl.Series], n_rows: int) -> pl.Series:
@@ -53,13 +55,28 @@ def _without_repeated_headers(cells: pl.DataFrame) -> pl.DataFrame:
     return cells.filter(~repeats)
 
 
+def _without_units(cells: pl.DataFrame) -> pl.DataFrame:
+    """Drop a first row that has words or dashes over most columns of numbers, and no number."""
+    if cells.height < 4:
+        return cells
+    first = pl.Series(cells.row(0), dtype=pl.String)
+    if first.str.contains(r"^\W*\d").any():
+        return cells
+    numeric = pl.Series([bool(find_numerals(column[1:200])) for column in cells])
+    words = first.filter(numeric & ~is_gap(first, (*GAPS, "na")))
+    if len(words) <= numeric.sum() / 2:
+        return cells
+    notify(f"Skipped a row of units under the header ({listed(words.to_list())}).")
+    return cells[1:]
+
+
 def _without_notes(cells: pl.DataFrame) -> pl.DataFrame:
     """Drop last rows that hold only a phrase, such as "Source: the sales ledger"."""
     notes = []
     for first, *others in cells.tail(20).reverse().iter_rows() if cells.width > 1 else ():
         if any(cell and cell.strip() for cell in others):
             break
-        if first and not re.search(r"^[#*(\x1a]|[:：]|\w\s+\w+\s+\w|\d rows?\b", first):
+        if first and not re.search(r"^[#*(`\x1a]|[:：]|\w\s+\w+\s+\w|\d rows?\b", first):
             break
         notes.append(first)
     while notes and not notes[-1]:

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Sequence
+from typing import Any
 
 MAX_COLUMNS = 20_000
 MAX_CATEGORIES = 10_000  # different values in one column
@@ -37,6 +38,13 @@ def quoted(text: object) -> str:
 def listed(texts: Sequence[object], most: int = 5) -> str:
     rest = f" and {len(texts) - most:,} more" if len(texts) > most else ""
     return ", ".join(map(quoted, texts[:most])) + rest
+
+
+def unread(lost: Any) -> str:
+    """What to say of a column's cells that cannot be read."""
+    if len(lost) == 1:
+        return f"{quoted(lost[0])} counts as a gap"
+    return f"{len(lost):,} cells such as {quoted(lost[0])} count as gaps"
 
 
 def counted(count: int, noun: str) -> str:

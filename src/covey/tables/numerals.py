@@ -57,9 +57,9 @@ def find_numerals(cells: pl.Series, share: float = READABLE_SHARE) -> Numerals |
             return Numerals(".", "", "", "")
         return Numerals(None, "", "", marked[0] if len(marked) else "")
     sample = sample.filter(~is_gap(sample))
-    if not len(sample) or sample.str.contains("[0-9]").sum() < max(1, share * len(sample) - 1):
+    if not len(sample) or sample.str.contains(r"\d").sum() < max(1, share * len(sample) - 1):
         return None
-    parts = sample.str.extract_groups(_PARTS).struct.unnest()
+    parts = _parts(sample)
     units = parts["before"].str.strip_chars() + parts["after"]
     unit = units.filter(units != "").mode().sort().first() or ""
     fits = units.is_in(["", unit]).fill_null(False)
@@ -99,9 +99,14 @@ def finite(numbers: pl.Series) -> pl.Series:
     return numbers if usable.all() else numbers.set(~usable.fill_null(True), None)
 
 
+def _parts(cells: pl.Series) -> pl.DataFrame:
+    narrow = cells.str.replace_many(list("０１２３４５６７８９．，－％￥"), list("0123456789.,-%¥"))
+    return narrow.str.strip_chars().str.extract_groups(_PARTS).struct.unnest()
+
+
 def _parse_dressed(cells: pl.Series, decimal: str, unit: str) -> pl.Series:
     distinct = cells.unique()
-    parts = distinct.str.strip_chars().str.extract_groups(_PARTS).struct.unnest()
+    parts = _parts(distinct)
     digits, found = pl.col("digits"), pl.col("before").str.strip_chars() + pl.col("after")
     size = digits.str.replace_all(rf"[^0-9eE+\-{decimal}]", "").str.replace(",", ".")
     negative = pl.concat_str("open", "sign", "close").str.contains(r"[(\-−–]")

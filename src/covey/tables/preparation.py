@@ -11,14 +11,14 @@ from numpy.typing import NDArray
 from covey.engine.arrays import Floats
 from covey.engine.checks import check_choice, check_count, check_number, check_weights
 from covey.engine.threads import run_tasks
-from covey.tables.choosing import Names, choose_columns, find_name, repeated_columns, resolve_names
-from covey.tables.columns import LABELLED, Column
+from covey.tables.choosing import Names, choose_columns, find_name
+from covey.tables.columns import Column, as_numbers
 from covey.tables.drift import SeenNumbers, changes
 from covey.tables.frames import as_frame, has_names
 from covey.tables.gaps import choose_donors, fill_gaps
 from covey.tables.notices import MAX_PREPARED_CELLS, listed, quoted
 from covey.tables.numerals import find_numerals, usual_decimal
-from covey.tables.roles import TableHabits, work_out
+from covey.tables.relations import MOST_COLUMNS, MOST_ROWS, related_sources, repeated_columns
 from covey.tables.scaling import (
     SCALINGS,
     CategoryScale,
@@ -31,7 +31,7 @@ from covey.tables.scaling import (
 _SAMPLE_ROWS = 50_000  # from which scales are learned
 _BLOCK_ROWS = 16_384
 _COPY_CORRELATION = 0.9999  # a column in another unit, give or take rounding
-_MOST_COMPARED = 2000  # columns; comparing all pairs is quadratic
+_UNRELATED_HEIGHT = 0.25
 
 
 @dataclass
@@ -97,7 +97,7 @@ class Preparation:
         self = cls([column for column, _ in chosen], named)
         rng = np.random.default_rng(0)
         numbers = {
-            column.name: _numbers(column, values) for column, values in chosen if column.used
+            column.name: as_numbers(column, values) for column, values in chosen if column.used
         }
         rows, weights = _sample_rows(list(numbers.values()), weights, rng)
         self.seen = {
@@ -111,6 +111,8 @@ class Preparation:
         elif scaling == "auto" and columns is None and len(rows) >= 30:
             self._drop_repeats(sample, _COPY_CORRELATION)
         self._fit_scales(sample, weights, scaling)
+        if scaling == "auto":
+            self._quieten_unrelated(sample, len(rows))
         self._fit_rows(sample, len(rows), n_components, rng)
         return self
 
@@ -136,17 +138,17 @@ class Preparation:
 
     def transform(self, table: Any, n_threads: int | None = None) -> Floats:
         """A float64 point for each row, with no gaps. A row's point depends on that row alone."""
-        frame = self._frame(table)
+        frame = self.frame(table)
         read = self._read(frame, self.used)
-        numbers = {column.name: _numbers(column, values) for column, _, values in read}
+        numbers = {column.name: as_numbers(column, values) for column, _, values in read}
         return self._rotate(self._fill(*self._scale(numbers, frame.height, n_threads), n_threads))
 
     def unobserved(self, table: Any) -> NDArray[np.bool_]:
         """Which rows have no usable value in any column that is clustered on."""
-        frame = self._frame(table)
+        frame = self.frame(table)
         blank = np.full(frame.height, bool(self.used))
         for column, _, values in self._read(frame, self.used):
-            blank &= np.isnan(_numbers(column, values))
+            blank &= np.isnan(as_numbers(column, values))
             if not blank.any():
                 break
         return blank
@@ -160,21 +162,21 @@ class Preparation:
             for sentence in changes(column, self.seen.get(column.name), cells, values)
         ]
 
-    def _frame(self, table: Any) -> pl.DataFrame:
+    def frame(self, table: Any, owner: str = "Preparation") -> pl.DataFrame:
         """The table, with the fitted names on its columns if they can only match by position."""
         frame, names = as_frame(table), [column.name for column in self.columns]
         if has_names(table) and (self.named or set(frame.columns) & set(names)):
             return frame
         if frame.width != len(names):
             raise ValueError(
-                f"X has {frame.width} features, but the model is expecting {len(names)} features "
+                f"X has {frame.width} features, but {owner} is expecting {len(names)} features "
                 "as input."
             )
         return frame.rename(dict(zip(frame.columns, names, strict=True)))
 
     def _read(self, table: Any, columns: list[Column]) -> list[tuple[Column, pl.Series, pl.Series]]:
         """The columns that the table has, each with its cells and values."""
-        frame = self._frame(table)
+        frame = self.frame(table)
         cells = frame.to_dict()
         spare = list(cells.keys() - {column.name for column in self.columns})
         found = {
@@ -194,10 +196,10 @@ class Preparation:
         return [(column, given, column.read(given, decimal)) for column, given in pairs]
 
     def _drop_repeats(self, sample: dict[str, Floats], threshold: float) -> None:
-        compared = [column for column in self.used if column.role == "number"][:_MOST_COMPARED]
+        compared = [column for column in self.used if column.role == "number"][:MOST_COLUMNS]
         if len(compared) < 2:
             return
-        step = len(sample[compared[0].name]) // 5000 + 1
+        step = len(sample[compared[0].name]) // MOST_ROWS + 1
         numbers = np.array([sample[column.name][::step] for column in compared])
         for later, earlier in repeated_columns(numbers, threshold).items():
             column = compared[later]
@@ -224,6 +226,23 @@ class Preparation:
             after = "; gaps filled from similar rows" if column.missing else ""
             column.treatment = before.get(column.role, "") + words + after
             self.scales[column.name] = scale
+
+    def _quieten_unrelated(self, sample: dict[str, Floats], n_rows: int) -> None:
+        """Any category cuts rows into clean groups, which mean little if nothing goes with them."""
+        widths = [scale.width for scale in self.scales.values()]
+        if (
+            len(widths) < 2
+            or sum(widths) > MOST_COLUMNS
+            or "category" not in {c.role for c in self.used}
+        ):
+            return
+        rows = np.arange(0, n_rows, n_rows // MOST_ROWS + 1)
+        Z, _ = self._scale({name: values[rows] for name, values in sample.items()}, len(rows), 1)
+        related = related_sources(Z.T, np.repeat(np.arange(len(widths)), widths))
+        for source, (column, scale) in enumerate(zip(self.used, self.scales.values(), strict=True)):
+            if isinstance(scale, CategoryScale) and source not in related:
+                scale.height *= _UNRELATED_HEIGHT
+                column.treatment += "; counts for less, since no other column goes with it"
 
     def _fit_rows(
         self,
@@ -275,28 +294,6 @@ class Preparation:
             return Z
         Z -= self.rotation[0]
         return np.einsum("ij,kj->ik", Z, self.rotation[1])  # unlike BLAS, the same in any batch
-
-
-def read_weights(frame: pl.DataFrame, name: str) -> Floats:
-    """The numbers in the column that says how much each row counts."""
-    cells = frame.get_column(resolve_names([name], frame.columns)[0])
-    habits = TableHabits.of(frame)
-    weights = work_out(cells, habits, "number", measured=True)[1].to_numpy()
-    if len(bad := np.flatnonzero(~(weights >= 0))):
-        cell = cells[int(bad[0])]
-        raise ValueError(
-            f"Weights must be numbers of 0 or more, but column {quoted(cells.name)} has "
-            f"{'an empty cell' if cell is None else quoted(cell)} in row {bad[0] + 1}."
-        )
-    return check_weights(weights, frame.height)
-
-
-def _numbers(column: Column, values: pl.Series) -> Floats:
-    """Values as numbers, days or level numbers, with NaN for a gap or an unknown level."""
-    if column.role in LABELLED:
-        numbers = values.cast(pl.Enum(column.levels), strict=False).to_physical()
-        return numbers.cast(pl.Float64).to_numpy()
-    return (values.to_physical() / 864e8 if column.role == "date" else values).to_numpy()
 
 
 def _sample_rows(

@@ -115,8 +115,8 @@ def naming_faults(path: Path) -> Iterator[None]:
         yield
     except UnicodeError as error:
         raise ValueError(
-            f"{path}: The file is not {getattr(error, 'encoding', 'valid')} text. Name its encoding "
-            "with --encoding, such as cp1252 (Western), gbk (Chinese) or shift_jis (Japanese)."
+            f"{path}: The file is not {getattr(error, 'encoding', 'valid')} text. Name its "
+            "encoding with --encoding, such as cp1252 (Western) or gbk (Chinese)."
         ) from None
     except _DAMAGE as error:
         cause = str(error).partition("\n")[0]

@@ -9,7 +9,7 @@ import polars as pl
 
 from covey.tables.columns import LABELLED, MEASURED, Column, as_text, is_flat, tidy_labels
 from covey.tables.dates import find_dates
-from covey.tables.notices import MAX_CATEGORIES, counted, notify, quoted
+from covey.tables.notices import MAX_CATEGORIES, notify, quoted, unread
 from covey.tables.numerals import (
     GAPS,
     READABLE_SHARE,
@@ -70,9 +70,8 @@ def work_out(
     elif column.role in MEASURED and values.to_physical().min() == values.to_physical().max():
         column.role, column.reason = "constant", "has only one value"
     elif len(lost := column.unreadable(cells, values)):
-        problem = f"{counted(len(lost), 'cell')} such as {quoted(lost[0])}"
-        column.reason += f"; {problem} could not be read"
-        notify(f"Column {quoted(column.name)} holds {column.role}s, so {problem} count as gaps.")
+        column.reason += f"; {unread(lost)}"
+        notify(f"Column {quoted(column.name)} holds {column.role}s, so {unread(lost)}.")
     return column, values
 
 

@@ -9,7 +9,9 @@ from covey.engine.arrays import Floats
 SCALINGS = ("auto", "zscore", "minmax", "robust", "none")
 MOST_LEVELS = 30  # categories of one column that get an axis each; rarer ones share the origin
 
-_CATEGORY_VARIANCE = 0.5  # of a number's; a category's gaps are an artefact of coding it
+_CATEGORY_VARIANCE = 0.75  # of a number's; a category's gaps are an artefact of coding it
+_LONG_TAIL = 1.25  # skewness
+_WIDEST_RANGE = 5.0  # spreads; or a column that is nearly always 0 would outweigh the rest
 _FENCE = 4.0  # spreads from the middle, past which values are drawn in
 
 
@@ -83,6 +85,12 @@ class Spread:
         variance = squares.sum()
         return mean, float(size * variance**0.5), float((squares * steps).sum() / variance**1.5)
 
+    def two_groups(self) -> float:
+        """The share of the variance that the best cut into two explains."""
+        mean, deviation, _ = self.moments()
+        pull = np.cumsum(self.shares * (self.values - mean) / deviation)
+        return float((pull**2 / np.maximum(self.below * (1 - self.below), 1e-9)).max())
+
     def where(self, kept: Floats) -> "Spread":
         return Spread(self.values[kept], self.shares[kept])
 
@@ -107,16 +115,17 @@ def _fit_auto(spread: Spread) -> tuple[NumberScale, str]:
     body = _without_strays(spread)
     mean, deviation, skew = body.moments()
     scale, words = NumberScale(mean), "scaled"
-    if abs(skew) > 2 and len(np.unique(body.values)) > 10:
+    # A small group of its own also skews a column, and must keep its distance.
+    if abs(skew) > _LONG_TAIL and len(np.unique(body.values)) > 10 and body.two_groups() < 0.8:
         scale.origin = float(body.quantiles(0.5)[0])
         away = Spread.of(np.abs(body.values - scale.origin), body.shares)
-        scale.knee = 2 * float(away.where(away.values > 0).quantiles(0.5)[0])
+        scale.knee = 1.5 * float(away.where(away.values > 0).quantiles(0.5)[0])
         bent = np.arcsinh((spread.values - scale.origin) / scale.knee)
         body = _without_strays(Spread(bent, spread.shares))
         scale.middle, deviation, _ = body.moments()
         words = "long tail compressed, then scaled"
     least, most = body.values[[0, -1]]
-    scale.spread = float(max(deviation, (most - least) / 4)) or 1.0
+    scale.spread = float(max(deviation, (most - least) / _WIDEST_RANGE)) or 1.0
     centre = scale.middle if scale.knee else scale.origin
     scale.low = float(min(-_FENCE, (least - centre) / scale.spread))
     scale.high = float(max(_FENCE, (most - centre) / scale.spread))

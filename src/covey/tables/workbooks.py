@@ -12,7 +12,7 @@ from covey.tables.notices import MAX_SHEET_CELLS, MAX_WORKBOOK_BYTES, listed, no
 
 
 def read_sheet(path: Path, sheet: str | int | None, header_row: int | None) -> pl.DataFrame:
-    """A sheet by name or by number from 1; by default the first that is visible and filled."""
+    """A sheet by name or by number from 1; by default the first that is more than a note."""
     if zipfile.is_zipfile(path):
         _check_size(path)
     try:
@@ -33,12 +33,18 @@ def read_sheet(path: Path, sheet: str | int | None, header_row: int | None) -> p
 def _choose_sheet(book: fastexcel.ExcelReader, sheet: str | int | None) -> str:
     names = book.sheet_names
     if sheet is None:
-        sheets = (book.load_sheet(name, header_row=None, n_rows=0) for name in names)
-        filled = (one.name for one in sheets if one.visible == "visible" and one.total_height > 1)
-        chosen = next(filled, None) if len(names) != 1 else names[0]
-        if chosen is None:
+        if len(names) == 1:
+            return names[0]
+        sheets = (
+            book.load_sheet(name, header_row=None, n_rows=1, dtypes="string") for name in names
+        )
+        sizes = {
+            one.name: one.total_height * one.width for one in sheets if one.visible == "visible"
+        }
+        if not any(sizes.values()):
             raise ValueError("No visible sheet of the workbook holds a table.")
-        if len(names) > 1:
+        chosen = next(name for name, size in sizes.items() if size > max(sizes.values()) / 10)
+        if sum(map(bool, sizes.values())) > 1:
             notify(f"Read the sheet {quoted(chosen)}, of {listed(names)}. --sheet picks another.")
         return chosen
     if sheet in names:

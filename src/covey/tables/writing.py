@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import polars as pl
+from polars.io.plugins import register_io_source
 
 from covey.tables.columns import is_flat
 from covey.tables.notices import quoted
@@ -17,7 +18,7 @@ _SIGNED_AMOUNT = (
 
 
 def with_results(cells: pl.DataFrame, results: Mapping[str, Any]) -> pl.DataFrame:
-    """`cells` followed by a column for each result. A column in the way is kept as NAME_original."""
+    """`cells` followed by a column for each result. One in the way becomes NAME_original."""
     renamed: dict[str, str] = {}
     for name in results.keys() & set(cells.columns):
         renamed[name] = f"{name}_original"
@@ -50,7 +51,19 @@ def write_table(batches: Iterable[pl.DataFrame], path: Path) -> None:
 
 
 def _write_parquet(batches: Iterator[pl.DataFrame], path: Path) -> None:
-    pl.concat(list(batches), rechunk=False).write_parquet(path)
+    first, faults = next(batches), []
+
+    def source(*_: Any) -> Iterator[pl.DataFrame]:
+        yield first
+        try:
+            yield from batches
+        except Exception as fault:  # Polars would turn it into an error of its own
+            faults.append(fault)
+
+    with path.open("wb") as file:
+        register_io_source(source, schema=first.schema).sink_parquet(file)
+    if faults:
+        raise faults[0]
 
 
 def _inert(cells: pl.Series) -> pl.Series:
