@@ -31,6 +31,7 @@ LLOYD_SHAPES = [  # a data set's name or the rows and columns of blobs; k; float
     ((50_000, 128), 256, "f4"),
     ((20_000, 384), 10, "f4"),
     ((20_000, 768), 100, "f4"),
+    ((20_000, 256), 200, "f8"),
 ]
 SEARCH_CASES = [
     ("breast", 30),

@@ -7,7 +7,7 @@ from covey.engine.nearest import nearest_two
 from tests.cases import uniform
 
 
-@pytest.mark.parametrize("columns", [1, 2, 7, 17, 33, 70])
+@pytest.mark.parametrize("columns", [1, 2, 7, 17, 70, 200])
 @pytest.mark.parametrize("k", [1, 3, 9, 40])
 def test_follows_scikit_learn_from_the_same_start(columns, k):
     rng = np.random.default_rng(columns * k)
@@ -27,13 +27,13 @@ def test_follows_scikit_learn_from_the_same_start(columns, k):
 
 
 @pytest.mark.parametrize("dtype", ["f4", "f8"])
-@pytest.mark.parametrize("columns", [2, 40])
-def test_bounds_never_hide_a_nearer_or_tied_centre(dtype, columns):
+@pytest.mark.parametrize(("columns", "most"), [(2, 9), (8, 400), (200, 60)])
+def test_bounds_never_hide_a_nearer_or_tied_centre(dtype, columns, most):
     rng = np.random.default_rng(0)
     for _ in range(25):
-        X = (rng.integers(3, size=(400, columns)) + rng.choice([0, 1e4])).astype(dtype)
-        k, max_iter = rng.integers(2, 9 if columns == 2 else 30), rng.integers(1, 12)
-        start = X[rng.integers(400, size=k)] * rng.choice([1, 1, 1, 50], size=(k, 1))
+        X = (rng.integers(3, size=(600, columns)) + rng.choice([0, 1e4], (600, 1))).astype(dtype)
+        k, max_iter = rng.integers(2, most), rng.integers(1, 12)
+        start = X[rng.integers(600, size=k)] * rng.choice([1, 1, 1, 50], size=(k, 1))
         model = KMeans(k, init=start, max_iter=max_iter, tol=0).fit(X)
         assert model.n_clusters_ == len(set(model.labels_)) == k
         np.testing.assert_array_equal(model.labels_, nearest_two(X, model.cluster_centers_)[0])

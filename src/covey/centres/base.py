@@ -9,6 +9,7 @@ from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from covey.engine.arrays import Floats, Labels
 from covey.engine.checks import check_choice, check_rows
 from covey.engine.nearest import distance_table, nearest_two
+from covey.engine.numbering import cluster_sizes
 from covey.engine.tiles import SQUARED
 from covey.estimator import Clusterer, warn_of_few_distinct_rows
 from covey.seeding import SEEDINGS, seed
@@ -82,7 +83,7 @@ class CentreClusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Cluster
         """Set centres, labels and count, dropping empty clusters. Pass `labels` if known."""
         self.cluster_centers_ = centres
         labels = self._nearest(X) if labels is None else labels
-        if keep_order and (used := np.bincount(labels, weights, len(centres)) > 0).all():
+        if keep_order and (used := cluster_sizes(labels, weights, len(centres)) > 0).all():
             self.labels_, self.n_clusters_ = labels, len(centres)
             return
         for _ in range(5):  # a new order sends tied rows elsewhere, which can change the sizes

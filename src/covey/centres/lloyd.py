@@ -5,7 +5,7 @@ import time
 
 import numpy as np
 
-from covey.centres.bounds import Assigner
+from covey.centres.bounds import assigner_for
 from covey.centres.solution import Solution
 from covey.centres.sums import ClusterSums, squared_error
 from covey.engine.arrays import Floats
@@ -50,7 +50,7 @@ class _Fit:
     def __init__(self, X: Floats, weights: Floats, centres: Floats, n_threads: int) -> None:
         self.X, self.weights, self.n_threads = X, weights, n_threads
         self.centres = np.array(centres, X.dtype, order="C")
-        self.assigner = Assigner(X, self.centres, n_threads)
+        self.assigner = assigner_for(X, self.centres, n_threads)
         self.sums = ClusterSums(X, weights, len(centres), n_threads)
         self.assigner.assign()
         self.sums.rebuild(self.assigner.labels)

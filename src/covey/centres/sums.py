@@ -67,14 +67,17 @@ def _add(
 ) -> int:
     """Update clusters `low:high`; with no `rows`, add every row."""
     changed = lost = False
-    listed, columns = len(rows) > 0, X.shape[1]
+    listed, columns = len(rows) > 0, np.uintp(X.shape[1])
     for span in range(len(spans)):
-        for at in range(spans[span, 0], spans[span, 1]):
-            row = at
-            if listed:
-                row = rows[at]
-                prefetch(X, rows[min(at + 8, spans[span, 1] - 1)] * columns)
-            weight, target = weights[row], labels[row]
+        last = np.uintp(spans[span, 1])
+        for at in range(np.uintp(spans[span, 0]), last):
+            row = np.uintp(rows[at]) if listed else at
+            if listed and at + np.uintp(8) < last:
+                ahead = rows[at + np.uintp(8)]
+                prefetch(X, ahead * X.shape[1])
+                prefetch(weights, ahead)
+                prefetch(labels, ahead)
+            weight, target = weights[row], np.uint32(labels[row])
             if weight == 0:
                 continue
             changed = True
@@ -88,7 +91,7 @@ def _add(
                 for column in range(columns):
                     sums[target, column] += weight * (X[row, column] - anchors[target, column])
             if listed and low <= sources[at] < high:
-                source = sources[at]
+                source = np.uint32(sources[at])
                 peaks[source] = max(peaks[source], masses[source])
                 counts[source] -= 1
                 masses[source] -= weight
@@ -141,8 +144,8 @@ def _squared_error(
     X: Floats, weights: Floats, centres: Floats, labels: Labels, start: int, stop: int, each: Floats
 ) -> float:
     total = 0.0
-    for row in range(start, stop):
-        error, label = 0.0, labels[row]
+    for row in range(np.uintp(start), np.uintp(stop)):
+        error, label = 0.0, np.uint32(labels[row])
         for column in range(X.shape[1]):
             difference = np.float64(X[row, column] - centres[label, column])
             error += difference * difference

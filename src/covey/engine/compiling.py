@@ -20,6 +20,9 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 _PACKAGE = Path(__file__).parent.parent
 _IMPORT = re.compile(r"^from covey\.([\w.]+) import (\w*)", re.MULTILINE)
 _CACHE_FAULTS = (OSError, EOFError, pickle.UnpicklingError, ValueError, RuntimeError)
+_REORDERING = {"reassoc", "contract", "nsz"}
+# Without `fastmath`, a subkernel would inherit it from whichever caller was compiled first.
+_INNER = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "error_model": "numpy"}
 
 
 def kernel(function: Function) -> Function:
@@ -29,13 +32,16 @@ def kernel(function: Function) -> Function:
 
 def reordering_kernel(function: Function) -> Function:
     """A kernel whose sums may be reordered, so that they vectorise. NaN and inf still work."""
-    return _compiled(function, fastmath={"reassoc", "contract", "nsz"})
+    return _compiled(function, fastmath=_REORDERING)
 
 
 def subkernel(function: Function) -> Function:
     """A function that only kernels may call. It compiles faster, and is cached in its callers."""
-    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "error_model": "numpy"}
-    return cast(Function, numba.njit(**options)(function))
+    return cast(Function, numba.njit(**_INNER, fastmath=False)(function))
+
+
+def reordering_subkernel(function: Function) -> Function:
+    return cast(Function, numba.njit(**_INNER, fastmath=_REORDERING)(function))
 
 
 def _compiled(function: Function, **options: Any) -> Function:

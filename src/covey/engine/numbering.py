@@ -6,12 +6,21 @@ from covey.engine.arrays import Floats, Indices, Labels
 from covey.engine.compiling import kernel
 
 
+def cluster_sizes(labels: Labels, weights: Floats | None, k: int) -> Floats:
+    """The weight of each of `k` clusters. Noise is left out."""
+    sizes = np.zeros(k + 1)
+    for start in range(0, len(labels), 2**16):  # `bincount` copies its input, so keep that small
+        rows = slice(start, start + 2**16)
+        sizes += np.bincount(labels[rows] + 1, None if weights is None else weights[rows], k + 1)
+    return sizes[1:]
+
+
 def size_order(labels: Labels, X: Floats | None, weights: Floats | None = None) -> Indices:
     """The labels in use, by falling weight; equal ones by their lexicographically least row.
 
     Without `X` (precomputed distances, say), ties go by first row. Noise (-1) is left out.
     """
-    sizes = np.bincount(labels + 1, weights)[1:]
+    sizes = cluster_sizes(labels, weights, labels.max(initial=-1) + 1)
     used = np.flatnonzero(sizes)
     if len(np.unique(sizes[used])) == len(used):
         return used[np.argsort(-sizes[used])]

@@ -58,27 +58,10 @@ def tile_of(step: Step, height: int) -> Any:
         result = vector if height == 1 else types.UniTuple(vector, height)
 
         def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-            whole = args[1].type
-            shape = context.make_array(points)(context, builder, args[0]).shape
-            columns = builder.extract_value(shape, 1)
-
-            def start(kind: Any, array: Any, index: Any, stride: int, span: int) -> Any:
-                at = builder.mul(builder.mul(index, columns), whole(stride))
-                size = builder.mul(columns, whole(span))
-                return element_pointer(context, builder, kind, array, at, size)
-
-            top = start(points, args[0], args[1], 1, height)
-            rows = [builder.gep(top, [builder.mul(columns, whole(row))]) for row in range(height)]
-            packed = start(panels, args[2], args[3], vector.count, vector.count)
-            totals = [cgutils.alloca_once_value(builder, vector.llvm(None)) for _ in rows]
-            with cgutils.for_range(builder, columns) as loop:
-                at = builder.mul(loop.index, whole(vector.count))
-                theirs = load_from(builder, builder.gep(packed, [at]), vector)
-                for row, total in zip(rows, totals, strict=True):
-                    ours = builder.load(builder.gep(row, [loop.index]))
-                    ours = broadcast(builder, ours, vector.count)
-                    builder.store(step(builder, builder.load(total), theirs, ours), total)
-            values = [builder.load(total) for total in totals]
+            rows = [builder.add(args[1], args[1].type(row)) for row in range(height)]
+            values = _emit_tile(
+                context, builder, step, (points, args[0], rows), (panels, *args[2:])
+            )
             return values[0] if height == 1 else context.make_tuple(builder, result, values)
 
         if points.layout != "C" or points.dtype != panels.dtype:
@@ -86,6 +69,49 @@ def tile_of(step: Step, height: int) -> Any:
         return result(points, types.intp, panels, types.intp), emit
 
     return tile
+
+
+@intrinsic
+def squared_listed_tile(
+    typing: Any, points: Any, listed: Any, first: Any, panels: Any, panel: Any
+) -> Any:
+    """Like `squared_tile`, for the rows named in `listed` from flat position `first`."""
+    result = types.UniTuple(Vector(panels.dtype), TILE_ROWS)
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        whole = args[2].type
+        names = element_pointer(context, builder, listed, args[1], args[2], whole(TILE_ROWS))
+        rows = [builder.load(builder.gep(names, [whole(row)])) for row in range(TILE_ROWS)]
+        sides = (points, args[0], rows), (panels, *args[3:])
+        return context.make_tuple(
+            builder, result, _emit_tile(context, builder, _add_square, *sides)
+        )
+
+    if points.layout != "C" or points.dtype != panels.dtype or listed.dtype != types.intp:
+        return None
+    return result(points, listed, types.intp, panels, types.intp), emit
+
+
+def _emit_tile(context: Any, builder: Any, step: Step, plain: tuple, packed: tuple) -> list[Any]:
+    """`plain` is an array's type, value and row numbers; `packed` likewise, with a panel number."""
+    (points_type, points, rows), (panels_type, panels, panel) = plain, packed
+    vector, whole = Vector(panels_type.dtype), panel.type
+    shape = context.make_array(points_type)(context, builder, points).shape
+    columns = builder.extract_value(shape, 1)
+
+    def start(kind: Any, array: Any, index: Any, size: Any) -> Any:
+        return element_pointer(context, builder, kind, array, builder.mul(index, size), size)
+
+    row_starts = [start(points_type, points, row, columns) for row in rows]
+    panel_start = start(panels_type, panels, panel, builder.mul(columns, whole(vector.count)))
+    totals = [cgutils.alloca_once_value(builder, vector.llvm(None)) for _ in rows]
+    with cgutils.for_range(builder, columns) as loop:
+        at = builder.mul(loop.index, whole(vector.count))
+        theirs = load_from(builder, builder.gep(panel_start, [at]), vector)
+        for row, total in zip(row_starts, totals, strict=True):
+            ours = broadcast(builder, builder.load(builder.gep(row, [loop.index])), vector.count)
+            builder.store(step(builder, builder.load(total), theirs, ours), total)
+    return [builder.load(total) for total in totals]
 
 
 squared_tile, squared_line = tile_of(_add_square, TILE_ROWS), tile_of(_add_square, 1)
