@@ -5,11 +5,14 @@ import time
 from typing import Any, Self
 
 import numpy as np
+from scipy.sparse import issparse
 
-from covey.centres.base import CentreClusterer, Start
+from covey.centres.base import Start
 from covey.centres.lloyd import lloyd
 from covey.centres.search import MAX_SEARCHED_CLUSTERS, search
 from covey.centres.solution import Solution
+from covey.centres.sparse.base import SparseCentreClusterer
+from covey.centres.sparse.solving import sparse_kmeans
 from covey.centres.sums import squared_error
 from covey.engine.arrays import Floats
 from covey.engine.checks import (
@@ -48,7 +51,7 @@ def kmeans(
     )
 
 
-class KMeans(CentreClusterer):
+class KMeans(SparseCentreClusterer):
     """K-means clustering with a global search.
 
     Parameters
@@ -102,8 +105,8 @@ class KMeans(CentreClusterer):
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         began = time.monotonic()
         rows = self._training_rows(X)
-        weights = check_weights(sample_weight, len(rows))
-        k = check_n_clusters(self.n_clusters, len(rows))
+        weights = check_weights(sample_weight, rows.shape[0])
+        k = check_n_clusters(self.n_clusters, rows.shape[0])
         given = not (isinstance(self.init, str) or callable(self.init))
         best = self._best_run(
             rows, k, weights, self._starts(self.init, rows, k, weights), given, began
@@ -115,7 +118,9 @@ class KMeans(CentreClusterer):
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """Minus the squared error of `X` about its nearest centres."""
         rows = self._rows_like_centres(X)
-        weights = check_weights(sample_weight, len(rows))
+        weights = check_weights(sample_weight, rows.shape[0])
+        if issparse(rows):
+            return -float(weights @ self._sparse_losses(rows)[1])
         centres = np.array(self.cluster_centers_, rows.dtype)
         return -squared_error(rows, weights, centres, self._nearest(rows), self.n_threads)
 
@@ -138,7 +143,7 @@ class KMeans(CentreClusterer):
         rng = make_rng(self.random_state)
         seeds_itself = isinstance(self.init, str) and self.init == "k-means++"
         solutions = (
-            kmeans(
+            (sparse_kmeans if issparse(X) else kmeans)(
                 X,
                 k,
                 weights,

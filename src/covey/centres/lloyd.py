@@ -20,12 +20,14 @@ def lloyd(
     max_iter: int = 300,
     tol: float = 0.0,
     deadline: float = math.inf,
+    on_sphere: bool = False,
     n_threads: int | None = None,
 ) -> Solution:
     """Refine `centres` until no row moves, or their squared shifts sum to under `tol` variances.
 
     The variance is that within clusters, so a far outlier cannot end the fit early. `deadline`
     is on the `time.monotonic` clock. A cluster is left empty only if distinct rows run out.
+    With `on_sphere`, each mean is scaled to length 1.
     """
     fit = _Fit(X, weights, centres, thread_count(n_threads))
     moved, n_iter, threshold = True, 0, math.inf if tol else 0.0
@@ -33,7 +35,7 @@ def lloyd(
         n_iter += 1
         if not (fit.refill_empty_clusters() or moved):
             break
-        shift = fit.sums.write_means(fit.centres, fit.assigner.drifts)
+        shift = fit.move_to_sphere() if on_sphere else fit.move_to_means()
         moved = fit.reassign()
         if tol and shift <= threshold:  # the error only falls, so a stale threshold is safe
             threshold = tol * fit.cost() / (fit.sums.masses.sum() * X.shape[1])
@@ -58,6 +60,19 @@ class _Fit:
     def cost(self, each: Floats | None = None) -> float:
         labels = self.assigner.labels
         return squared_error(self.X, self.weights, self.centres, labels, self.n_threads, each)
+
+    def move_to_means(self) -> float:
+        return self.sums.write_means(self.centres, self.assigner.drifts)
+
+    def move_to_sphere(self) -> float:
+        means = self.centres.copy()
+        self.sums.write_means(means, np.zeros(len(means)))
+        lengths = np.linalg.norm(means, axis=1, keepdims=True)
+        means = np.divide(means, lengths, out=self.centres.copy(), where=lengths > 0)
+        shifts = np.square(means - self.centres, dtype=float).sum(axis=1)
+        self.centres[:] = means
+        self.assigner.drifts += np.sqrt(shifts)
+        return float(shifts.sum())
 
     def reassign(self) -> bool:
         moves = self.assigner.assign()

@@ -46,6 +46,9 @@ def _keep_largest_gap(builder: Any, total: Any, first: Any, second: Any) -> Any:
     return pick(builder, ">", total, call_llvm(builder, "fabs", builder.fsub(first, second)))
 
 
+STEPS = (_add_square, _add_gap, _keep_largest_gap)  # by metric code
+
+
 def tile_of(step: Step, height: int) -> Any:
     """An intrinsic `(points, first, panels, panel)` for `height` rows of `points` from `first`.
 
