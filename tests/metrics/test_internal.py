@@ -7,7 +7,7 @@ from sklearn import metrics as reference
 from sklearn.datasets import make_moons
 
 from covey import metrics
-from covey.metrics import pairs
+from covey.metrics import pairs, silhouette
 from tests.cases import blobs, uniform
 
 B, y = blobs()
@@ -188,3 +188,11 @@ def test_distances_and_neighbours_under_any_metric():
     assert distances == pytest.approx(np.sort(D)[:, :4])
     with pytest.raises(ValueError, match="GB"):
         metrics.pairwise_distances(np.zeros((10**5, 1)))
+
+
+@pytest.mark.parametrize(("gap", "error"), [(1, 1e-6), (1e9, 0), (1e100, 0)])
+def test_wide_rows_use_float32_only_where_it_keeps_the_digits(monkeypatch, gap, error):
+    X, labels = blobs(30, np.outer([0, 1, gap, gap + 1], np.ones(100)) + 1.7e9)
+    expected = metrics.silhouette_samples(X, labels)
+    monkeypatch.setattr(silhouette, "_SLOW", 0)
+    assert np.abs(metrics.silhouette_samples(X, labels) - expected).max() <= error

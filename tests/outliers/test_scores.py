@@ -68,3 +68,12 @@ def test_approximate_neighbours_give_nearly_the_same_factors(monkeypatch):
     exact, rough = outliers.lof(rows), outliers.lof(rows, exact=False)
     assert 0 < np.abs(rough / exact - 1).mean() < 0.01
     assert np.array_equal(rough, outliers.lof(rows, exact=False, n_threads=1))
+
+
+@pytest.mark.parametrize("gap", [1, 1e7, 1e40])
+def test_wide_rows_get_their_exact_neighbours(gap):
+    rows = blobs(301, np.outer([0, gap], np.eye(20)[0]))[0]
+    rows[:40] = rows[40]
+    expected = np.sort(cdist(rows, rows))[:, 1:11].mean(axis=1)
+    assert outliers.knn_distance(rows, 10) == pytest.approx(expected, rel=1e-12)
+    assert np.ptp(outliers.antihub(rows)[:41]) == 0

@@ -12,6 +12,7 @@ from covey.engine.arrays import Floats
 from covey.engine.checks import check_count, check_n_clusters, check_number, check_weights, make_rng
 
 _STEPS_PER_ROUND = 3
+_STALL = 1e-3  # a smaller relative gain would waste the remaining rounds
 
 
 class KMSGOSD(CentreClusterer):
@@ -19,7 +20,8 @@ class KMSGOSD(CentreClusterer):
 
     Each round takes three Lloyd steps. It then counts each cluster's rows in the ball that would
     hold half of a Gaussian one, and moves the emptiest centre if it falls short of a prediction
-    that decays from round to round. Lloyd's iteration finishes the best round.
+    that decays from round to round. If the error has stalled, a random centre moves instead.
+    Lloyd's iteration finishes the best round.
 
     Parameters
     ----------
@@ -86,8 +88,10 @@ class KMSGOSD(CentreClusterer):
             centres = fit.centres.copy()
             squared_error(X, weights, centres, fit.labels, self.n_threads, squares)
             inside = np.bincount(fit.labels, weights * (squares <= half_ball * fit.cost / total), k)
-            if inside.min() < (1 - 1 / rounds) ** round_ * total / (2 * k):
+            stalled = round_ > 0 and abs(costs[-2] - fit.cost) < _STALL * fit.cost
+            if stalled or inside.min() < (1 - 1 / rounds) ** round_ * total / (2 * k):
                 chances = squares * weights
-                centres[inside.argmin()] = X[rng.choice(len(X), p=chances / chances.sum())]
+                moved = rng.integers(k) if stalled else inside.argmin()
+                centres[moved] = X[rng.choice(len(X), p=chances / chances.sum())]
         self.history_ = np.array(costs)
         return best

@@ -10,6 +10,9 @@
 A `sample_weight` counts as that many repeats of its row.
 """
 
+from importlib import import_module
+from typing import Any
+
 from covey.engine.distances import Distance
 from covey.metrics.dbcv import dbcv_score
 from covey.metrics.external import (
@@ -44,6 +47,7 @@ __all__ = [
     "adjusted_rand_score",
     "bwp_score",
     "calinski_harabasz_score",
+    "cluster_stability",
     "davies_bouldin_score",
     "dbcv_score",
     "dunn_score",
@@ -64,3 +68,9 @@ __all__ = [
     "sse",
     "xie_beni",
 ]
+
+
+def __getattr__(name: str) -> Any:
+    if name == "cluster_stability":  # it refits estimators, so it lives in a higher layer
+        return import_module("covey.selection.stability").cluster_stability
+    raise AttributeError(f"module 'covey.metrics' has no attribute {name!r}")

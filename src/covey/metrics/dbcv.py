@@ -8,6 +8,7 @@ from covey.engine.arrays import Floats, Indices, aligned_empty
 from covey.engine.checks import check_count
 from covey.engine.compiling import kernel
 from covey.engine.distances import Distance
+from covey.engine.distances.bands import STRIP
 from covey.engine.distances.codes import PRECOMPUTED, Code, any_panel_distances, pack_for, raised
 from covey.engine.distances.table import pair_cost
 from covey.engine.neighbours import make_sieve, nearest_within
@@ -27,8 +28,6 @@ from covey.engine.vectors import (
 )
 from covey.metrics.partition import check_partition
 from covey.metrics.registry import index
-
-_STRIP = 128
 
 
 @index(higher_is_better=True)
@@ -81,7 +80,7 @@ def _cores(rows: Floats, distance: Distance, power: float, n_threads: int | None
     least, sums = np.full(len(panels) * width, 1e300), np.zeros(len(panels) * width)
 
     def block(start: int, stop: int) -> None:
-        span, raw = (start // width, -(-stop // width)), aligned_empty((_STRIP, width), float)
+        span, raw = (start // width, -(-stop // width)), aligned_empty((STRIP, width), float)
         _add_powers(rows, panels, *span, distance.code, distance.rooted, power, raw, least, sums)
 
     map_blocks(block, len(rows), len(rows) * (pair_cost(rows, distance.code) + 30), n_threads)
@@ -138,8 +137,8 @@ def _add_powers(
 ) -> None:
     """Sum (least / distance) ** power, which cannot overflow. Equal rows add nothing."""
     width = lanes(rows)
-    for top in range(0, len(rows), _STRIP):
-        end = min(top + _STRIP, len(rows))
+    for top in range(0, len(rows), STRIP):
+        end = min(top + STRIP, len(rows))
         for panel in range(start, stop):
             any_panel_distances(rows, top, end, panels, panel, code, raw, np.intp(0), width)
             nearest = before = load(least, panel * width)

@@ -1,6 +1,5 @@
 """One pass over all pairs of rows, summarised by cluster."""
 
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -8,6 +7,7 @@ import numpy as np
 from covey.engine.arrays import Floats, Indices, Labels, aligned_empty
 from covey.engine.compiling import kernel
 from covey.engine.distances import Distance
+from covey.engine.distances.bands import STRIP, Band, cut_bands, map_band_pairs
 from covey.engine.distances.codes import PRECOMPUTED, Code, any_panel_distances
 from covey.engine.distances.table import pair_cost
 from covey.engine.panels import pack
@@ -29,9 +29,6 @@ from covey.engine.vectors import (
 )
 from covey.metrics.partition import Partition
 
-_STRIP = 64  # rows that stay in the cache while a band's panels pass
-_BAND_COSTS = 4e6, 5e8  # of comparing two bands: enough to repay a thread, short enough for Ctrl-C
-_USUAL_BANDS = 24
 _LARGEST_TABLE = 2**24  # sums held at once
 
 
@@ -73,27 +70,26 @@ def _sweep_rows(
     n_threads: int | None,
 ) -> list[tuple[float, float]]:
     order, unit = partition.sorted_rows(), partition.weights.max()
-    layout = _lay_out(rows[order], partition.labels[order], partition.weights[order] / unit)
+    points = rows if np.array_equal(order, np.arange(len(rows))) else rows[order]
+    layout = _lay_out(points, partition.labels[order], partition.weights[order] / unit)
     k, (n_panels, _, width) = len(partition.sizes), layout.panels.shape
     mirrored = k * n_panels * width <= _LARGEST_TABLE
-    least, most = (np.sqrt(cost / (pair_cost(rows, distance.code) + 12)) for cost in _BAND_COSTS)
-    size = min(max(least, len(order) / _USUAL_BANDS), most, _LARGEST_TABLE / 8 / k)
-    bands = list(pairwise([*range(0, n_panels, max(1, int(size / width))), n_panels]))
+    bands = cut_bands(layout.panels, pair_cost(rows, distance.code) + 12, _LARGEST_TABLE / 8 / k)
 
-    def compare(ours: tuple, theirs: tuple, sums: Floats, first_slot: int) -> tuple[float, float]:
-        scratch = aligned_empty((2, _STRIP, width), rows.dtype)
+    def compare(ours: Band, theirs: Band, sums: Floats, first_slot: int) -> tuple[float, float]:
+        scratch = aligned_empty((2, STRIP, width), rows.dtype)
         mirror = mirrored and ours != theirs
         options = distance.code, distance.rooted, mirror, first_slot
         return _compare_bands(*layout, *ours, *theirs, *options, *scratch, sums)
 
-    def settle(band: tuple, sums: Floats, first_slot: int) -> None:
+    def settle(band: Band, sums: Floats, first_slot: int) -> None:
         points = slice(layout.firsts[band[0]], layout.firsts[band[1]])
         sums = sums[:, layout.slots[points] - first_slot] * unit
         home = layout.labels[points], np.arange(sums.shape[1])
         own[order[points]], sums[home] = sums[home], np.inf
         other[order[points]] = (sums / partition.sizes[:, None]).min(axis=0)
 
-    def one_way(band: tuple) -> list[tuple[float, float]]:
+    def one_way(band: Band) -> list[tuple[float, float]]:
         sums = np.zeros((k, (band[1] - band[0]) * width))
         extremes = [compare(ours, band, sums, band[0] * width) for ours in bands]
         settle(band, sums, band[0] * width)
@@ -101,11 +97,8 @@ def _sweep_rows(
 
     if not mirrored:
         return [pair for pairs in run_tasks(one_way, bands, n_threads) for pair in pairs]
-    sums, extremes = np.zeros((k, n_panels * width)), []
-    for turn in range(len(bands)):  # in one turn no band is in two pairs, so threads never clash
-        pairs = [(band, bands[(turn - at) % len(bands)]) for at, band in enumerate(bands)]
-        pairs = sorted((pair for pair in pairs if pair[0] <= pair[1]), key=lambda p: p[0] == p[1])
-        extremes += run_tasks(lambda pair: compare(pair[0], pair[1], sums, 0), pairs, n_threads)
+    sums = np.zeros((k, n_panels * width))
+    extremes = map_band_pairs(lambda ours, theirs: compare(ours, theirs, sums, 0), bands, n_threads)
     run_tasks(lambda band: settle(band, sums, 0), bands, n_threads)
     return extremes
 
@@ -157,10 +150,10 @@ def _compare_bands(
     """Add the distances from our rows to their `sums`, and if `mirror`, from theirs to ours."""
     width, zero = lanes(points), splat(points, 0)
     closest, widest = splat(points, np.inf), zero
-    for row in range(_STRIP):
+    for row in range(STRIP):
         store(running, row * width, zero)
-    for top in range(firsts[our_start], firsts[our_stop], _STRIP):
-        count = min(_STRIP, firsts[our_stop] - top)
+    for top in range(firsts[our_start], firsts[our_stop], STRIP):
+        count = min(STRIP, firsts[our_stop] - top)
         for panel in range(their_start, their_stop):
             any_panel_distances(
                 points, top, top + count, panels, panel, code, raw, np.intp(0), width

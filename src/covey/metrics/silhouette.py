@@ -7,9 +7,12 @@ from scipy import sparse
 
 from covey.engine.arrays import Floats
 from covey.engine.distances import Distance
+from covey.engine.distances.bands import centred_float32
 from covey.metrics.pairs import summarise_pairs
 from covey.metrics.partition import Partition, check_partition
 from covey.metrics.registry import index
+
+_WIDE, _SLOW = 96, 2e10  # columns, and pairs times columns, from which float32 is worth trying
 
 
 @index(higher_is_better=True)
@@ -75,10 +78,29 @@ def _silhouettes(
     if sparse.issparse(X):
         return _sparse_silhouettes(X, partition, metric, params)
     distance, rows = Distance.fit_prepare(X, metric, **params)
+    columns, count = rows.shape[1], np.count_nonzero(partition.labels >= 0)
+    if distance.rooted and rows.itemsize == 8 and columns >= _WIDE and count**2 * columns > _SLOW:
+        order, values = partition.sorted_rows(), np.zeros(len(rows))
+        narrow, lengths = centred_float32(rows, order, n_threads)
+        if lengths.max() < np.inf:
+            part = partition._replace(
+                labels=partition.labels[order], weights=partition.weights[order]
+            )
+            values[order], scale = _dense_silhouettes(narrow, part, distance, n_threads)
+            if (scale > lengths / 10 + 1e-9).all():  # or else rounding the rows would show
+                return values
+    return _dense_silhouettes(rows, partition, distance, n_threads)[0]
+
+
+def _dense_silhouettes(
+    rows: Floats, partition: Partition, distance: Distance, n_threads: int | None
+) -> tuple[Floats, Floats]:
+    """The silhouettes, and the mean distance that each is a share of."""
     own, other, _, _ = summarise_pairs(rows, partition, distance, n_threads)
     fellows = partition.fellows()
     np.divide(own, fellows, out=own, where=fellows > 0)
-    return partition.contrasts(own, other, np.maximum(own, other))
+    scale = np.maximum(own, other)
+    return partition.contrasts(own, other, scale), scale
 
 
 def _sparse_silhouettes(X: Any, partition: Partition, metric: str, params: Any) -> Floats:

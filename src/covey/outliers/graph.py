@@ -1,6 +1,5 @@
 """Each row's nearest neighbours: exact, or from overlapping cells where that would be slow."""
 
-from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,12 +11,13 @@ from covey.engine.distances.codes import PRECOMPUTED, Code, is_plain
 from covey.engine.distances.table import pair_cost
 from covey.engine.neighbours import nearest_neighbours, search
 from covey.engine.threads import run_tasks
+from covey.engine.tiles import SQUARED
 from covey.engine.tree import build_index
-
-Keep = Callable[[Indices, Indices, Floats], None]
+from covey.outliers.scan import SPARE, Keep, scan_neighbours
 
 _ALWAYS_EXACT = 100_000  # rows
 _EXACT_COST = 1e12  # in the units of `row_blocks`
+_WIDE, _FEW_ROWS = 15, 500  # columns and rows from which a scan beats the tree
 _CELL_ROWS = 1500
 _OVERLAP = 16  # cells in which each row may be found
 
@@ -78,6 +78,8 @@ def _search_all(
     left = np.ones(n, bool)
     if not exact and code != PRECOMPUTED and n > _OVERLAP * _CELL_ROWS:
         _search_cells(keep, rows, k, code, left, n_threads)
+    elif code == SQUARED and columns >= _WIDE and n > max(k + SPARE, _FEW_ROWS):
+        left = scan_neighbours(keep, rows, k, n_threads)
     if left.any():
         index = build_index(rows, code, None, n_threads)
         places = np.flatnonzero(left[index.order])

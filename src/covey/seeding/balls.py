@@ -6,12 +6,11 @@ import numpy as np
 
 from covey.engine.arrays import Floats, aligned_empty
 from covey.engine.compiling import kernel
+from covey.engine.distances.bands import STRIP
 from covey.engine.panels import pack
 from covey.engine.threads import map_blocks
 from covey.engine.tiles import SQUARED, panel_distances
 from covey.engine.vectors import bits, fma, lanes, load, splat, sqrt, store, where
-
-_STRIP = 64
 
 
 class Balls(NamedTuple):
@@ -38,7 +37,7 @@ def ball_sums(
     limit = float(radius**2 if code == SQUARED else radius)
 
     def block(start: int, stop: int) -> None:
-        raw = aligned_empty((_STRIP, width), np.float64)
+        raw = aligned_empty((STRIP, width), np.float64)
         _add_balls(X, weights, panels, start // width, -(-stop // width), limit, code, raw, sums)
 
     map_blocks(block, len(queries), len(X) * (columns + 12), n_threads)
@@ -68,8 +67,8 @@ def _add_balls(
     sums: Floats,
 ) -> None:
     width, planes = lanes(X), sums.shape[1]
-    for top in range(0, len(X), _STRIP):
-        end = min(top + _STRIP, len(X))
+    for top in range(0, len(X), STRIP):
+        end = min(top + STRIP, len(X))
         for panel in range(start, stop):
             panel_distances(X, top, end, panels, panel, code, raw, np.intp(0), width)
             mass = total = squares = splat(X, 0)

@@ -10,6 +10,8 @@ from covey.engine.tree import build_index
 from covey.seeding.farthest import squares_from
 from covey.seeding.sample import distinct_sample
 
+_VALLEY = 5  # standard errors of the density
+
 
 def decision_graph_peaks(density: Floats, separation: Floats) -> Indices:
     """The rows that lie unusually far from any denser one, most prominent first.
@@ -32,31 +34,38 @@ def cnacs_peaks(
 ) -> Indices:
     """One row for each cluster that CNACS finds."""
     rows, weights = distinct_sample(X, 1, weights, n_threads)
-    if len(rows) == 1:
-        return rows
-    return rows[decision_graph_peaks(*_graph(X[rows].astype(np.float64), weights, n_threads))]
+    return (
+        rows[_peaks(X[rows].astype(np.float64), weights, n_threads)[0]] if len(rows) > 1 else rows
+    )
 
 
 def cnacs(X: Floats, weights: Floats, k: int, n_threads: int | None) -> Indices:
     """The `k` most prominent rows, beginning with the peaks."""
-    density, separation = _graph(X, weights, n_threads)
-    ordinary = np.ones(len(X), bool)
-    ordinary[decision_graph_peaks(density, separation)] = False
-    return np.lexsort((-density * separation, ordinary))[:k]
+    peaks, prominence = _peaks(X, weights, n_threads)
+    return np.lexsort((-prominence, ~np.isin(np.arange(len(X)), peaks)))[:k]
 
 
-def _graph(X: Floats, weights: Floats, n_threads: int | None) -> tuple[Floats, Floats]:
-    """Each distinct row's density, and its distance to the nearest denser one."""
-    n = len(X)
-    found, squares = nearest_neighbours(X, min(math.ceil(n**0.5), n - 1), n_threads=n_threads)
-    masses = weights + weights[found].sum(axis=1)
-    lengths = np.einsum("ij,ij->i", weights[found], np.sqrt(squares)) / masses
-    # With equal weights, this is the reciprocal of the mean distance to the neighbours.
-    density = masses ** (1 / X.shape[1]) / np.maximum(lengths, 1e-12 * lengths.mean())
+def _peaks(X: Floats, weights: Floats, n_threads: int | None) -> tuple[Indices, Floats]:
+    """The peaks among distinct rows, and each row's density times separation."""
+    n, index = len(X), build_index(X, n_threads=n_threads)
+    k = min(math.ceil(n**0.5), n - 1)
+
+    def density_at(points: Floats) -> Floats:
+        # With equal weights, this is the reciprocal of the mean distance to the neighbours.
+        found, squares = nearest_neighbours(index, k + 1, points, n_threads=n_threads)
+        masses = weights[found].sum(axis=1)
+        lengths = np.einsum("ij,ij->i", weights[found], np.sqrt(squares)) / masses
+        return masses ** (1 / X.shape[1]) / np.maximum(lengths, 1e-150)
+
+    density = density_at(X)
     order, ranks = np.argsort(-density, kind="stable"), np.empty(n)
     ranks[order] = np.arange(n)
-    index = build_index(X, n_threads=n_threads)
     denser_only = make_sieve(index, ranks, np.zeros(n), span=n)
-    squares = nearest_within(index, X, np.inf, np.arange(n), denser_only, n_threads)[1]
+    parents, squares = nearest_within(index, X, np.inf, np.arange(n), denser_only, n_threads)
     squares[order[0]] = squares_from(X, X[order[0]], n_threads).max()
-    return density, np.sqrt(squares)
+    peaks = decision_graph_peaks(density, np.sqrt(squares))
+    # Chance alone makes peaks in one Gaussian, so ask for a valley on the way to denser ground.
+    ways = X[parents[peaks]] - X[peaks]
+    valleys = np.min([density_at(X[peaks] + step * ways) for step in (0.3, 0.5, 0.7)], axis=0)
+    real = valleys < density[peaks] * math.exp(-_VALLEY / X.shape[1] / math.sqrt(k))
+    return peaks[real | (peaks == order[0])], density * np.sqrt(squares)

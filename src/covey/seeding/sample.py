@@ -4,6 +4,7 @@ import numpy as np
 
 from covey.engine.arrays import Floats, Indices
 from covey.engine.coreset import coreset
+from covey.engine.distinct import distinct_rows
 
 _ALL_ROWS_UP_TO = 10_000
 _SAMPLE_ROWS = 4096
@@ -12,7 +13,7 @@ _SAMPLE_ROWS = 4096
 def distinct_sample(
     X: Floats, k: int, weights: Floats, n_threads: int | None
 ) -> tuple[Indices, Floats]:
-    """Distinct rows with weight, or a coreset of them, and weights that count rows.
+    """Sorted distinct rows, of a coreset if `X` is large, and weights that count rows.
 
     The coreset has a fixed seed, because the merit of these seedings is to need none.
     """
@@ -21,8 +22,5 @@ def distinct_sample(
     rows, weights = coreset(X, weights, max(size, 2 * k), np.random.default_rng(0), n_threads)
     if len(rows) < available or (weights % 1).any():
         weights = weights / weights.mean()
-    cells = X[rows] + 0.0  # makes -0.0 equal to 0.0 byte for byte
-    keys = cells.view(f"V{cells.strides[0]}").ravel()
-    _, firsts, copies = np.unique(keys, return_index=True, return_inverse=True)
-    order = np.argsort(firsts)
-    return rows[firsts[order]], np.bincount(copies, weights)[order]
+    firsts, weights, _ = distinct_rows(X[rows], weights)
+    return rows[firsts], weights
