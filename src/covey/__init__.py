@@ -56,7 +56,7 @@ _MODULE_OF = {
     "read_table": "tables.reading",
     "methods": "catalogue",
 }
-_SUBPACKAGES = ("metrics", "outliers")
+_SUBPACKAGES = ("metrics", "outliers", "plots")
 
 __all__ = [*_MODULE_OF, *_SUBPACKAGES]
 

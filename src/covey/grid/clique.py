@@ -194,6 +194,7 @@ def _in_order_of_merit(found: list[tuple[Subspace, Floats]]) -> list[tuple[Subsp
             core = held[tuple(subspace.units.T)].sum()
             # The share of pairs told apart. Groups whose dense units hold few rows may be shards.
             apart = (sizes.sum() ** 2 - np.square(sizes).sum()) * min(1, 1.5 * core / sizes.sum())
+            apart *= core > 0.5
             gain = core * np.log(core * units.size / len(subspace.units))
             ranked.append(
                 (round(apart, 1), round(gain, 9), subspace, np.pad(units, 1, constant_values=-1))

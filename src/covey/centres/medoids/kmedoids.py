@@ -18,8 +18,7 @@ class KMedoids(MedoidClusterer):
     ----------
     n_clusters : int
     metric : str
-        Any of covey's distances, or "precomputed" for a square matrix in which `X[i, j]` is the
-        cost of serving row i from row j.
+        Any of covey's distances, or "precomputed" for a square matrix of distances.
     metric_params : dict or None
     effort : {"auto", "swap", "balanced", "thorough"}
         "swap" improves one start until no swap of a medoid helps. "balanced" and "thorough" are

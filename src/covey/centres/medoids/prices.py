@@ -68,7 +68,7 @@ class Space:
         return len(self.points)
 
     def subset(self, rows: Indices, weights: Floats) -> "Space":
-        if len(rows) == len(self):
+        if np.array_equal(rows, np.arange(len(self))):
             points = self.points
         elif self.distance.code == PRECOMPUTED:
             points = self.points[np.ix_(rows, rows)]
