@@ -5,8 +5,28 @@ import numpy as np
 from covey.engine.arrays import Floats, Indices, Labels
 from covey.engine.compiling import kernel
 from covey.engine.nearest import least_two
-from covey.engine.tiles import SQUARED, panel_distances, squared_line
-from covey.engine.vectors import bits, lane, lane_min, lanes, load, lowest_bit
+from covey.engine.tiles import (
+    SQUARED,
+    TILE_ROWS,
+    panel_distances,
+    squared_line,
+    squared_tile,
+    store_tile,
+)
+from covey.engine.vectors import (
+    bits,
+    fma,
+    lane,
+    lane_min,
+    lane_sum,
+    lanes,
+    load,
+    lowest_bit,
+    minimum,
+    splat,
+    sqrt,
+    store,
+)
 
 
 @kernel
@@ -96,3 +116,38 @@ def fill_labels(panels: Floats, population: Floats, work: Floats, labels: Labels
             nearest, _, _ = least_two(work, k)
             for row in range(min(width, labels.shape[1] - first)):
                 labels[agent, first + row] = lane(nearest, row)
+
+
+@kernel
+def nearest_costs(
+    panels: Floats, weights: Floats, centres: Floats, rooted: bool, work: Floats, costs: Floats
+) -> None:
+    """Each agent's sum of squared (or `rooted`) distances from the rows to its nearest centre.
+
+    `centres` holds the agents' centres one after another. Eight agents share each panel, so that
+    tiles are full whatever k is. `work` has a vector for each of the eight, and for their centres.
+    """
+    width, k = lanes(panels), len(centres) // len(costs)
+    table = TILE_ROWS * width
+    for first in range(0, len(costs), TILE_ROWS):
+        agents = min(TILE_ROWS, len(costs) - first)
+        start, count = first * k, agents * k
+        tiled = count - count % TILE_ROWS
+        for agent in range(agents):
+            store(work, agent * width, splat(work, 0))
+        for panel in range(len(panels)):
+            for at in range(0, tiled, TILE_ROWS):
+                tile = squared_tile(centres, start + at, panels, panel)
+                store_tile(work, table + at * width, width, tile)
+            for at in range(tiled, count):
+                store(work, table + at * width, squared_line(centres, start + at, panels, panel))
+            weight = load(weights, panel * width)
+            for agent in range(agents):
+                least = load(work, table + agent * k * width)
+                for at in range(agent * k + 1, agent * k + k):
+                    least = minimum(least, load(work, table + at * width))
+                if rooted:
+                    least = sqrt(least)
+                store(work, agent * width, fma(least, weight, load(work, agent * width)))
+        for agent in range(agents):
+            costs[first + agent] = lane_sum(load(work, agent * width))

@@ -5,13 +5,14 @@ from functools import partial
 
 import numpy as np
 
-from covey.centres.blocks import LANES, RowsInMemory
-from covey.centres.objectives import CentreObjective, SquaredError
+from covey.centres.blocks import LANES, Block, RowsInMemory
+from covey.centres.objectives import CentreObjective, SquaredError, SumOfDistances
 from covey.centres.population import match
 from covey.engine.arrays import Floats, Indices, Labels
 from covey.engine.coreset import coreset
 from covey.engine.nearest import distance_table
 from covey.engine.panels import pack
+from covey.engine.tiles import TILE_ROWS
 from covey.swarm import placing
 from covey.swarm.overlap import COMPARED_ROWS, cluster_gaps
 
@@ -129,8 +130,18 @@ class Problem:
         return self.points(population), costs, passes
 
     def _costs(self, population: Floats) -> Floats:
-        first, *others = self._blocks.map(partial(self.objective.costs, population=population))
+        first, *others = self._blocks.map(partial(self._block_costs, population))
         return sum(others, first)
+
+    def _block_costs(self, population: Floats, block: Block) -> Floats:
+        kind = type(self.objective)
+        if kind is not SquaredError and kind is not SumOfDistances:
+            return self.objective.costs(block, population)
+        agents, k, columns = population.shape
+        costs, work = np.empty(agents), np.empty(TILE_ROWS * (k + 1) * LANES)
+        centres, rooted = population.reshape(-1, columns), kind is SumOfDistances
+        placing.nearest_costs(block.panels, block.weights, centres, rooted, work, costs)
+        return costs
 
     def _refine(self, population: Floats, steps: int) -> tuple[Floats, int]:
         """Move `population` in place. A step that would raise an agent's cost is not taken."""

@@ -1,12 +1,16 @@
 """Artificial bee colony (Karaboga, 2005)."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
 from covey.engine.arrays import Floats, Indices
 from covey.swarm.driver import Search, Swarm
-from covey.swarm.strategies.base import TINY, Strategy, roulette
+from covey.swarm.strategies.base import Strategy
+
+# For each bee: how far round the sources its partner is, its coordinate, and two step factors.
+Moves = tuple[Indices, Indices, Floats, Floats]
 
 
 @dataclass(frozen=True)
@@ -15,48 +19,59 @@ class BeeColony(Strategy):
 
     A source is spent after `limit` failures in a row. `guidance` adds a pull toward the best
     source to each move (Zhu and Kwong, 2010); 0 is Karaboga's rule. `local_steps` gives every
-    source one local step a cycle.
+    source one local step a cycle. Onlookers choose by rank, the more keenly the higher `pressure`
+    is above 1: costs of clusterings are so alike that a roulette on them is nearly blind.
     """
 
-    population: int = 20
+    population: int = 12
     limit: int = 100
-    guidance: float = 0.0
+    guidance: float = 1.5
     local_steps: bool = False
+    pressure: float = 4.0
 
     def search(self, swarm: Swarm, rng: np.random.Generator) -> Search:
-        run, everyone = swarm.run, np.arange(len(swarm.costs))
-        failures = np.zeros_like(everyone)
+        everyone, moves = np.arange(len(swarm.costs)), self.moves(*swarm.points.shape, rng)
+        failures = [0] * len(everyone)
         while True:
             if self.local_steps:
-                swarm = run.score(swarm.points, 1)
-            draws = rng.random((9, len(everyone)))
-            trials = yield self.forage(swarm, everyone, draws[:4])
-            failures += 1
-            failures[swarm.keep_better(trials)] = 0
-
-            visited = roulette(1 / (swarm.costs + TINY), draws[8])
-            trials = yield self.forage(swarm, visited, draws[4:8])
-            failures += np.bincount(visited, minlength=len(everyone))
-            for bee in (trials.costs < swarm.costs[visited]).nonzero()[0].tolist():
-                source, cost = visited[bee], trials.costs[bee]
-                if cost < swarm.costs[source]:  # several onlookers may visit one source
-                    swarm.points[source], swarm.costs[source] = trials.points[bee], cost
-                    failures[source] = 0
-
-            spent = failures.argmax()
-            if failures[spent] >= self.limit:
+                swarm = swarm.run.score(swarm.points, 1)
+            trials = yield forage(swarm, everyone, next(moves))
+            _choose(swarm, everyone, trials, failures)
+            ranks = len(everyone) * rng.random(len(everyone)) ** self.pressure
+            visited = swarm.costs.argsort(kind="stable").take(ranks.astype(np.intp), mode="clip")
+            trials = yield forage(swarm, visited, next(moves))
+            _choose(swarm, visited, trials, failures)
+            if max(failures) >= self.limit:
+                spent = failures.index(max(failures))
                 swarm.put([spent], (yield rng.random((1, swarm.points.shape[1]))))
                 failures[spent] = 0
 
-    def forage(self, swarm: Swarm, sources: Indices, draws: Floats) -> Floats:
-        """Copies of `sources`, each moved in one coordinate toward or away from another source."""
-        count, size = swarm.points.shape
-        partners = (sources + 1 + (draws[0] * (count - 1)).astype(np.intp)) % count
-        changed = (draws[1] * size).astype(np.intp)
-        values = swarm.points[sources, changed]
-        steps = (2 * draws[2] - 1) * (values - swarm.points[partners, changed])
-        if self.guidance:
-            steps += self.guidance * draws[3] * (swarm.run.best[changed] - values)
-        trials = swarm.points.take(sources, axis=0)
-        trials[np.arange(len(sources)), changed] = values + steps
-        return trials
+    def moves(self, count: int, size: int, rng: np.random.Generator) -> Iterator[Moves]:
+        """Many phases are drawn at once, since a draw costs as much as scoring a bee."""
+        shape = 64, count
+        while True:
+            partners, changed = rng.integers(1, count, shape), rng.integers(size, size=shape)
+            steps, pulls = rng.uniform(-1, 1, shape), self.guidance * rng.random(shape)
+            yield from zip(partners, changed, steps, pulls, strict=True)
+
+
+def forage(swarm: Swarm, sources: Indices, moves: Moves) -> Floats:
+    """Copies of `sources`, each moved in one coordinate toward or away from another source."""
+    (partners, changed, steps, pulls), x = moves, swarm.points
+    values, trials = x[sources, changed], x.take(sources, axis=0)
+    trials[np.arange(len(sources)), changed] = (
+        values
+        + steps * (values - x[sources - partners, changed])
+        + pulls * (swarm.run.best[changed] - values)
+    )
+    return trials
+
+
+def _choose(swarm: Swarm, sources: Indices, trials: Swarm, failures: list[int]) -> None:
+    """One bee at a time, because several onlookers may visit one source."""
+    costs = swarm.costs.tolist()
+    for bee, (source, cost) in enumerate(zip(sources.tolist(), trials.costs.tolist(), strict=True)):
+        failures[source] += 1
+        if cost < costs[source]:
+            swarm.points[source], failures[source] = trials.points[bee], 0
+            swarm.costs[source] = costs[source] = cost

@@ -14,18 +14,20 @@ class GreyWolves(Strategy):
     """Each wolf tries a mix of itself and a place near the three leaders, and keeps gains.
 
     A trial takes a coordinate from the hunt with probability `crossover`. One more trial a round
-    is a Lévy flight from the best wolf.
+    is a Lévy flight from the best wolf. The hunt's reach is 2 (1 - t/T)^`closing`.
     """
 
-    crossover: float = 0.8
+    population: int = 20
+    crossover: float = 0.5
     flight: float = 0.01
+    closing: float = 2.0
 
     def search(self, swarm: Swarm, rng: np.random.Generator) -> Search:
         run, (count, size) = swarm.run, swarm.points.shape
         while True:
             for flight in self.flight * levy((16, 1, size), rng):
                 ranking = swarm.costs.argsort(kind="stable")
-                hunt = self.hunt(swarm.points, swarm.points[ranking[:3]], 2 - 2 * run.progress, rng)
+                hunt = self.hunt(swarm.points, swarm.points[ranking[:3]], 2 * (1 - run.progress) ** self.closing, rng)
                 trials = yield np.concatenate([hunt, run.best + flight])
                 swarm.keep_better(trials.take(slice(count)))
                 if trials.costs[count] < swarm.costs[ranking[0]]:
