@@ -142,7 +142,8 @@ def test_gaps_drop_no_row_and_are_reported_for_each_segment():
     assert same_partition(fitted.labels_, TRUTH) and fitted.labels_.min() == 0
     missing = [summary["missing"] for summary in fitted.explain()["profiles"][2]["segments"]]
     assert missing[fitted.labels_[0]] == pytest.approx(0.8) and sum(missing) == pytest.approx(0.8)
-    assert "80% blank" in fitted.report(gappy)
+    line = fitted.report(gappy).partition("<small>blank</small>")[2].partition("</tr>")[0]
+    assert ">80%<" in line and line.count(">0%<") == 2
 
 
 def test_an_empty_row_is_unassigned_with_a_reason():

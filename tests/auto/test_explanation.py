@@ -65,7 +65,7 @@ def test_profiles_count_every_row_in_original_units(fitted):
         assert (segment["rows"], segment["share"]) == (own.sum(), len(rows) / weights.sum())
         assert age["segments"][cluster]["mean"] == pytest.approx(rows["age"].mean())
         assert age["segments"][cluster]["missing"] == pytest.approx(rows["age"].isna().mean())
-        shares = rows["plan"].value_counts(normalize=True).to_dict()
+        shares = {level: np.mean(rows["plan"] == level) for level in "abcd"}
         assert plan["segments"][cluster]["shares"] == pytest.approx(shares)
         median = pytest.approx(rows["spend"].median(), rel=0.3 if facts["sampled"] else 1e-12)
         assert spend["segments"][cluster]["median"] == median
@@ -98,7 +98,7 @@ def test_names_and_rules_say_what_was_planted():
         assert set(segment["name"].lower().split(", ")) == {f"{income} income", f"{spend} spend"}
         assert segment["rule"]["precision"] == segment["rule"]["coverage"] == 1
         ends = [c[end] for c in segment["rule"]["conditions"] for end in ("least", "most")]
-        assert all(end % 10 == 0 for end in ends if end is not None)
+        assert all(round(end, 9) % 10 == 0 for end in ends if end is not None)
 
 
 def test_many_segments_on_few_columns_still_get_distinct_names():

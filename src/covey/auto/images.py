@@ -196,6 +196,8 @@ def _pooled(colours: NDArray[Any], weights: Floats) -> tuple[Floats, Floats]:
         return colours.astype(float), weights
     points, masses = colours, weights
     for bits in (7, 6, 5):
+        if bits > 5 and len(points) > _MOST_FITTED * 8 ** (8 - bits):
+            continue  # even full cells would be too many
         red, green, blue = (points.astype(np.uint8, copy=False) >> 8 - bits).T.astype(np.int32)
         means, totals = _means(red << 2 * bits | green << bits | blue, points, masses)
         points, masses = means[totals > 0], totals[totals > 0]

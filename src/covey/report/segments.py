@@ -1,13 +1,15 @@
 """The report on a table's segments, from the plain data of `AutoCluster.explain`."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 from typing import Any
 
-from covey.report.page import render
+from covey.report.page import percent, render
 
 Facts = dict[str, Any]
 
 _MOST_COMPARED = 40  # columns in the side-by-side table
+_MOST_LEVELS = 4  # of one column there
 _MAP = {"left": 78, "top": 14, "width": 620, "height": 380}
 # Hennig (2007) reads a mean Jaccard overlap of 0.75 as stable, and 0.5 or less as dissolved.
 _STABILITY_WORDS = ((0.85, "very stable"), (0.75, "stable"), (0.6, "shaky"), (0, "unstable"))
@@ -17,12 +19,13 @@ def segment_report(facts: Facts, title: str) -> str:
     """One self-contained HTML page."""
     profiles = facts["profiles"]
     telling = sorted(profiles, key=_interest, reverse=True)[:_MOST_COMPARED]
+    telling.sort(key=lambda profile: not profile["clustered"])
     return render(
         "segments.html",
         **{"identifier": None} | facts,
         title=title,
         profile_of={profile["column"]: profile for profile in profiles},
-        compared=sorted(telling, key=lambda profile: not profile["clustered"]),
+        compared=[(profile, list(_lines(profile))) for profile in telling],
         drawing=_drawing(facts["map"]),
         stability_word=_stability_word,
         ruler=_ruler,
@@ -45,6 +48,28 @@ def _interest(profile: Facts) -> float:
     missing = [summary["missing"] for summary in profile["segments"]]
     contrast = max(abs(summary["contrast"]) for summary in profile["segments"])
     return max(contrast, max(missing) - min(missing))
+
+
+def _lines(profile: Facts) -> Iterator[tuple[str, list[tuple[str, float]]]]:
+    """A column's lines in the side-by-side table: a label, then each cell's text and contrast."""
+    summaries = [*profile["segments"], profile["overall"]]
+
+    def share_cells(shares: list[float]) -> list[tuple[str, float]]:
+        return [(percent(share), 1.5 * (share - shares[-1])) for share in shares]
+
+    if profile["kind"] == "category":
+        shares = {
+            level: [s["shares"][level] for s in summaries] for level in summaries[0]["shares"]
+        }
+        levels = list(shares)[-1:] if len(shares) == 2 else list(shares)  # one implies the other
+        varied = sorted(levels, key=lambda level: min(shares[level]) - max(shares[level]))
+        for level in sorted(varied[:_MOST_LEVELS], key=levels.index):
+            yield f"is {level}", share_cells(shares[level])
+    else:
+        label = "median" if profile["statistic"] == "median" else "average"
+        yield label, [(s["text"] or "–", s.get("contrast", 0)) for s in summaries]
+    if max(summary["missing"] for summary in summaries) >= 0.01:
+        yield "blank", share_cells([summary["missing"] for summary in summaries])
 
 
 def _ruler(own: Facts, overall: Facts) -> dict[str, float]:

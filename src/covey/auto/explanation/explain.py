@@ -108,7 +108,7 @@ def explain(
     cards = []
     for segment, members in enumerate(sample.members):
         shown = most_telling(traits[segment], named[segment])
-        central = rows[members[np.argsort(distances[members], kind="stable")[:_TYPICAL_ROWS]]]
+        central = rows[_most_central(members, distances[members])]
         columns = [variables[trait.column].name for trait in shown]
         cards.append(
             {
@@ -141,6 +141,13 @@ def explain(
         "columns": [{key: getattr(c, key) for key in _COLUMN_FACTS} for c in preparation.columns],
     }
     return Explanation(facts, territory, tuple(column.notation for column in sample.columns))
+
+
+def _most_central(members: Indices, distances: Floats) -> Indices:
+    """The rows nearest the centre, passing over copies while the nearer half has other rows."""
+    order = np.argsort(distances, kind="stable")[: max(_TYPICAL_ROWS, len(members) // 2)]
+    copies = np.diff(distances[order], prepend=-1) == 0
+    return members[order[np.argsort(copies, kind="stable")[:_TYPICAL_ROWS]]]
 
 
 def _trait_facts(trait: Trait, sample: Sample, counted: Tally, segment: int) -> Facts:

@@ -10,6 +10,7 @@ from covey.engine.arrays import Floats, Indices, Labels
 
 _POINTS = 1500
 _OUTLIERS = 40
+_FIFTHS = np.arange(0.1, 1, 0.2)[:, None] + [-0.05, 0, 0.05]
 _WITHIN = 0.3  # how much the spread inside segments counts, beside that between them
 _RELATED = 0.4  # the least correlation for which a column is named on an axis
 
@@ -62,14 +63,23 @@ def _ruler(column: Binned, rows: Indices, along: Floats) -> Facts:
     """Ticks at round values, wherever preparation put them."""
     seen = ~np.isnan(column.values[rows])
     values, places = np.sort(column.values[rows][seen]), np.sort(along[seen])
-    ticks = []
-    if len(values) and values[0] < values[-1]:
-        marks = np.interp(np.linspace(0, 1, 21), places, values)
-        for low, middle, high in zip(marks[0::4], marks[1::4], marks[3::4], strict=False):
-            nearby = round_numbers(middle, column.notation.decimals + 2)
-            value = next((number for number in nearby if low <= number <= high), middle)
-            at = float(np.interp(value, values, places))
-            ticks.append({"at": round(at, 3), "text": column.notation.rounded(value)})
+    marks: list[float] = []
+    if len(values) and (span := values[-1] - values[0]):
+        if np.abs((values - values[0]) / span - places).max() < 0.1:
+            steps = np.array([1, 2, 5, 10]) * 10 ** np.floor(np.log10(span / 7))
+            step = steps[np.argmax(steps >= span / 7)]
+            marks = list(step * np.arange(np.ceil(values[0] / step), values[-1] // step + 1))
+        else:  # a compressed tail: the roundest value in each fifth of the axis
+            for low, middle, high in np.interp(_FIFTHS, places, values):
+                nearby = round_numbers(middle, column.notation.decimals + 2)
+                marks.append(next((mark for mark in nearby if low <= mark <= high), middle))
+    ticks = [
+        {
+            "at": round(float(np.interp(mark, values, places)), 3),
+            "text": column.notation.rounded(mark),
+        }
+        for mark in map(float, marks)
+    ]
     return {"label": column.variable.name, "ticks": ticks}
 
 

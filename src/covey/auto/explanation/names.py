@@ -45,10 +45,8 @@ def name_segments(
 
 
 def _clashing(names: list[str]) -> list[int]:
-    """The segments that share a name, in whatever order its parts come."""
-    keys = [frozenset(name.lower().split(", ")) for name in names]
-    counts = Counter(keys)
-    return [segment for segment, key in enumerate(keys) if counts[key] > 1]
+    counts = Counter(names)
+    return [segment for segment, name in enumerate(names) if counts[name] > 1]
 
 
 def _complementary(traits: list[Trait], segment: int, sizes: Floats) -> list[Trait]:
@@ -67,7 +65,9 @@ def _complementary(traits: list[Trait], segment: int, sizes: Floats) -> list[Tra
 
 def _name(sample: Sample, traits: list[Trait], values: list[str | None] | None = None) -> str:
     pairs = zip(traits, values or [None] * len(traits), strict=True)
-    name = ", ".join(_phrase(sample, *pair) for pair in pairs) or "no marked traits"
+    # One order for every segment makes names easy to compare.
+    ordered = sorted(pairs, key=lambda pair: (pair[0].kind != "is", pair[0].column))
+    name = ", ".join(_phrase(sample, *pair) for pair in ordered) or "no marked traits"
     first = name.split()[0] if name.strip() else ""
     return name[0].upper() + name[1:] if first.islower() and len(first) > 1 else name
 

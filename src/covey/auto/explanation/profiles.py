@@ -10,7 +10,7 @@ from covey.engine.arrays import Floats
 
 Facts = dict[str, Any]
 
-_MOST_LEVELS = 12  # listed for one segment
+_MOST_LEVELS = 12  # listed for one column
 _SKEWED = 0.2  # how far the mean is from the median, in interquartile ranges
 _TIED = 0.25  # with more of the rows on one value, medians hide the differences
 
@@ -42,11 +42,9 @@ def profile(sample: Sample, counted: Tally, index: int) -> Facts:
 
 
 def _level_summaries(column: Binned, shares: Floats) -> list[Facts]:
-    levels, summaries = column.variable.levels, []
-    for row in shares[:, :-1]:
-        commonest = np.argsort(-row, kind="stable")[:_MOST_LEVELS]
-        summaries.append({"shares": {levels[i]: float(row[i]) for i in commonest if row[i]}})
-    return summaries
+    listed = np.argsort(-shares[:, :-1].max(0), kind="stable")[:_MOST_LEVELS]
+    levels = column.variable.levels
+    return [{"shares": {levels[i]: float(row[i]) for i in sorted(listed)}} for row in shares]
 
 
 def _number_summaries(

@@ -1,5 +1,6 @@
 """A short rule for each segment: a few conditions that together have the best F1 score."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -14,7 +15,9 @@ from covey.engine.arrays import Floats, Indices
 _MOST_CONDITIONS = 3
 _MOST_LEVELS = 4  # that one condition lists
 _MOST_COLUMNS = 16  # searched for one segment
+_FEW_STEPS = 20
 _WORTH_A_CONDITION = 0.02  # in F1
+_WORTH_OR_BLANK = 0.01
 _WORTH_A_DIGIT = 0.003
 
 Mask = NDArray[np.bool_]
@@ -57,11 +60,16 @@ class Condition:
             return f"is {write(self.least)}"
         if self.least == -np.inf and self.most == np.inf:
             return "is not blank"
-        if self.least == -np.inf:
-            return f"is {'no later than' if is_date else 'at most'} {write(self.most)}"
-        if self.most == np.inf:
-            return f"is {'no earlier than' if is_date else 'at least'} {write(self.least)}"
-        return f"is from {write(self.least)} to {write(self.most)}"
+        if self.least > -np.inf and self.most < np.inf:
+            return f"is from {write(self.least)} to {write(self.most)}"
+        upper = self.least == -np.inf
+        end = self.most if upper else self.least
+        if is_date:
+            return f"is no {'later' if upper else 'earlier'} than {write(end)}"
+        beyond = math.nextafter(end, math.inf if upper else -math.inf)
+        if len(repr(beyond)) < len(repr(end)):  # `end` stops just short of a round number
+            return f"is {'under' if upper else 'over'} {write(beyond)}"
+        return f"is at {'most' if upper else 'least'} {write(end)}"
 
     @staticmethod
     def _choice(notation: Notation, levels: tuple[int, ...]) -> str:
@@ -141,7 +149,7 @@ class _Search:
         score, chosen = 0.0, np.ones(width, bool)
         while True:
             gains = hits - totals * max(score / 2, 1e-9)
-            trial = np.r_[choose(gains[:-1]), gains[-1] > _WORTH_A_DIGIT * self.size * 3]
+            trial = np.r_[choose(gains[:-1]), gains[-1] > _WORTH_OR_BLANK * self.size]
             if (better := self._f1(hits, totals, trial)) <= score:
                 return score, _condition(index, column, chosen)
             score, chosen = better, trial
@@ -154,28 +162,37 @@ class _Search:
         rows = matches(others, self.cells, len(self.own))
         values, own, weights = column.values[rows], self.own[rows], self.weights[rows]
         enough = self._f1(own, weights, condition.holds(values)) - _WORTH_A_DIGIT
-        for end, open_end in (("least", -np.inf), ("most", np.inf)):
-            for value in [open_end, *_nearby(column, getattr(condition, end), end == "most")]:
-                trial = replace(condition, **{end: value})
-                if self._f1(own, weights, trial.holds(values)) >= enough:
-                    condition = trial
-                    break
+
+        def moved(end: str, options: list[float]) -> Condition:
+            trials = (replace(condition, **{end: value}) for value in options)  # type: ignore[arg-type]
+            good = (t for t in trials if self._f1(own, weights, t.holds(values)) >= enough)
+            return next(good, condition)
+
+        condition = moved("least", [-np.inf])
+        condition = moved("most", [np.inf])
         if condition.least == column.highs[-1]:
             return replace(condition, most=condition.least)
         if condition.most == column.lows[0]:
             return replace(condition, least=condition.most)
-        return condition
+        condition = moved("least", _nearby(column, condition, upper=False))
+        return moved("most", _nearby(column, condition, upper=True))
 
 
-def _nearby(column: Binned, value: float, upward: bool) -> list[float]:
-    """Thresholds that might stand in for `value`, the easiest to read first."""
-    if np.array_equal(column.lows, column.highs) and len(column.lows) <= 20:
-        return []  # a scale of a few steps reads best in its own values
-    if not np.isfinite(value):
+def _nearby(column: Binned, condition: Condition, *, upper: bool) -> list[float]:
+    """Thresholds that might stand in for one end of a condition, the easiest to read first."""
+    end, other = (condition.most, condition.least) if upper else (condition.least, condition.most)
+    # A scale of a few steps reads best in its own values.
+    if not np.isfinite(end) or len(column.lows) <= _FEW_STEPS:
         return []
     if column.variable.kind == "date":
-        return [float(np.ceil(value) if upward else np.floor(value))]
-    return round_numbers(value, column.notation.decimals + 4)
+        return [float(np.ceil(end) if upper else np.floor(end))]
+    marks = round_numbers(end, column.notation.decimals + 4)
+    if np.isfinite(other):
+        return marks
+    # "Under 50" comes before "at most 50", so that it does not overlap another's "at least 50".
+    if upper:
+        return [value for mark in marks for value in (math.nextafter(mark, -math.inf), mark)]
+    return [value for mark in marks for value in (mark, math.nextafter(mark, math.inf))]
 
 
 def _best_run(gains: Floats) -> Mask:
