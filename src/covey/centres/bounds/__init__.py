@@ -6,7 +6,7 @@ from covey.centres.bounds.yinyang import Yinyang
 from covey.engine.arrays import Floats
 
 # Measured crossovers: a row's distances in byte-operations, and columns too many to transpose.
-_GROUPED_COST, _GROUPED_COLUMNS = 20_000, 192
+_GROUPED_COST, _GROUPED_COLUMNS = 30_000, 192
 
 
 def assigner_for(X: Floats, centres: Floats, n_threads: int) -> Assigner:

@@ -126,7 +126,7 @@ class Yinyang(Assigner):
 def _group_size(X: Floats, k: int, width: int) -> int:
     """Whole panels: few enough groups to fit in memory, each large enough to repay its bound."""
     most_groups = min(_MOST_GROUPS, max(1, max(_BOUND_BYTES, X.nbytes // 2) // (4 * len(X))))
-    worthwhile = min(64 // (X.shape[1] + 14), -(-k // width))
+    worthwhile = min(96 // (X.shape[1] + 14), 4, -(-k // width))
     return max(-(-k // (width * most_groups)), worthwhile) * width
 
 
