@@ -34,7 +34,8 @@ def search(
 ) -> Floats:
     """`k` centres close to the best for `X`, ready for Lloyd's iteration on all rows."""
     began = time.monotonic()
-    size = min(_SAMPLE_ROWS[effort], _SAMPLE_CELLS[effort] // X.shape[1], _SAMPLE_PAIRS // k)
+    size = max(_SAMPLE_ROWS[effort], min(len(X) // 16, 2**17))
+    size = min(size, _SAMPLE_CELLS[effort] // X.shape[1], _SAMPLE_PAIRS // k)
     rows, sample_weights = coreset(X, weights, max(size, 32 * k), rng, n_threads)
     if deadline < math.inf:  # leave time for all rows
         deadline -= (deadline - began) * (0.5 if len(rows) < np.count_nonzero(weights) else 0.02)
