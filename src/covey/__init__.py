@@ -52,6 +52,7 @@ _MODULE_OF = {
     "KMSGOSD": "centres.gosd",
     "Screened": "selection.screening",
     "AutoCluster": "auto.estimator",
+    "compare": "selection.comparison.experiment",
     "make": "catalogue",
     "read_table": "tables.reading",
     "methods": "catalogue",

@@ -9,6 +9,7 @@ import typer
 
 from covey import __version__
 from covey.cli.cluster import cluster, demo
+from covey.cli.compare import compare
 from covey.cli.methods import methods
 from covey.cli.predict import predict
 from covey.cli.segment import segment
@@ -20,7 +21,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-for command in (cluster, demo, predict, segment, methods):
+for command in (cluster, demo, predict, compare, segment, methods):
     app.command()(command)
 
 

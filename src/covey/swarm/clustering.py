@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 from sklearn.utils.metaestimators import available_if
 
-from covey.centres.blocks import make_block
 from covey.centres.losses import CLOSENESS
 from covey.engine.arrays import Floats
 from covey.swarm.estimator import Plan, SwarmEstimator
@@ -89,7 +88,4 @@ class SwarmClustering(SwarmEstimator):
         rows = self._rows_like_centres(X)
         if self.objective == "fuzzy" and self.m == 1:
             return np.eye(self.n_clusters_)[self._nearest(rows)]
-        memberships = np.empty((len(rows), self.n_clusters_))
-        objective = self._plan().cost()[0]
-        objective.shares(make_block(rows), self.cluster_centers_, CLOSENESS, memberships)
-        return memberships
+        return self._plan().cost()[0].shares(rows, self.cluster_centers_, CLOSENESS, self.n_threads)

@@ -27,7 +27,12 @@ class GreyWolves(Strategy):
         while True:
             for flight in self.flight * levy((16, 1, size), rng):
                 ranking = swarm.costs.argsort(kind="stable")
-                hunt = self.hunt(swarm.points, swarm.points[ranking[:3]], 2 * (1 - run.progress) ** self.closing, rng)
+                hunt = self.hunt(
+                    swarm.points,
+                    swarm.points[ranking[:3]],
+                    2 * (1 - run.progress) ** self.closing,
+                    rng,
+                )
                 trials = yield np.concatenate([hunt, run.best + flight])
                 swarm.keep_better(trials.take(slice(count)))
                 if trials.costs[count] < swarm.costs[ranking[0]]:

@@ -1,0 +1,1 @@
+"""Methods x data sets x seeds, scored on one footing and tested for real differences."""
