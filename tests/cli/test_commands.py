@@ -117,7 +117,7 @@ def test_predict_warns_by_name_and_no_bad_row_stops_it(command, model):
     for name in ("'score' is about 100 times", "'XX'", "'soon'", "line 123"):
         assert any(name in line for line in said)
     assert labels("out.csv")[-3:-1] == [-1, -1] and labels("out.csv")[-1] >= 0
-    assert list(rows("out.csv")[0])[-3:] == ["cluster", "distance", "unusual"]
+    assert list(rows("out.csv")[0])[-4:] == ["cluster", "distance", "unusual", "reason"]
 
 
 def test_predict_takes_any_saved_estimator(command):

@@ -70,6 +70,12 @@ def test_codes_stay_codes_and_money_is_parsed():
         ("CustomerID", np.arange(40) ** 2, "id"),
         ("paid", np.arange(40) ** 2, "number"),
         ("zip", np.arange(40) % 4 + 10_001, "category"),
+        ("Sample Number", np.arange(40) % 25, "id"),
+        (
+            "Comments",
+            ["Called back later that day.", None, None, "Asked for a refund."] * 10,
+            "text",
+        ),
         ("rooms", np.arange(40) % 4, "number"),
         ("a", np.arange(40) % 2, "category"),
         ("a", [f"C{i}" for i in range(40)], "id"),
@@ -222,6 +228,7 @@ def test_a_large_table_is_scaled_from_a_sample_that_keeps_rare_values():
     [
         (np.r_[B, [[np.inf, 0]]], {}, "inf"),
         (pd.DataFrame({"a": [1, np.inf]}), {}, "'a' contains infinity"),
+        (pd.DataFrame({"a": [1, 1.7e308]}), {}, "scale of column 'a'"),
         (pd.DataFrame({"a": []}), {}, "no rows"),
         (customers(), {"ignore": ["agee"]}, "no column 'agee'. Did you mean 'age'"),
         (customers(), {"roles": {"age": "colour"}}, "role must be one of"),

@@ -159,6 +159,7 @@ def test_gzip_and_parquet(saved, tmp_path):
         (",x\n0,2.5\n1,3.5\n", ["column 1", "x"]),
         ("0,1,2\n.5,.6,.7\n.1,.2,.3\n", ["0", "1", "2"]),
         ("land,2019,2020\nChad,5,6\nPeru,7,8\n", ["land", "2019", "2020"]),
+        ("*,^a$\n1,2\n3,4\n", ["*_", "^a$_"]),
         ("x\n1,5\n2,25\n", ["x"]),
         ("x   y\n1.5 2\n 3  4\n", ["x", "y"]),
         ("kind,colour\ncat,grey\ndog,\n", ["kind", "colour"]),

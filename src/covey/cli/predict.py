@@ -65,17 +65,22 @@ def predict(
 
 
 def _assign(model: Any, table: "pl.DataFrame") -> dict[str, Any]:
+    import polars as pl
+
     from covey.tables.notices import notify
 
     placed = model.assign(table)
     for warning in placed.warnings:
         notify(warning)
-    return {"cluster": placed.labels, "distance": placed.distance, "unusual": placed.unusual}
+    reasons = pl.Series(placed.reason.tolist(), dtype=pl.String)
+    more = {"distance": placed.distance, "unusual": placed.unusual, "reason": reasons}
+    return {"cluster": placed.labels} | more
 
 
 def _predict(model: Any, table: "pl.DataFrame") -> dict[str, Any]:
     """Labels from an estimator that has no preparation of its own."""
     import numpy as np
+    import polars as pl
     from sklearn.utils import get_tags
 
     from covey.tables.choosing import resolve_names
@@ -86,7 +91,7 @@ def _predict(model: Any, table: "pl.DataFrame") -> dict[str, Any]:
     table = parse_cells(table, None, None)
     if get_tags(model).input_tags.allow_nan:
         return {"cluster": model.predict(table)}
-    table = table.cast(float, strict=False)
+    table = table.cast(pl.Float64, strict=False)
     whole = np.isfinite(table.to_numpy()).all(axis=1)
     labels = np.full(table.height, -1)
     if not whole.any():

@@ -88,7 +88,7 @@ class Encoder:
         elif dataclasses.is_dataclass(value):
             fields = {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
         else:
-            fields = value._asdict() if isinstance(value, tuple) else {}
+            fields = value._asdict() if hasattr(value, "_asdict") else {}
         if find_class(type(value).__name__, fields) is not type(value):
             raise _unsaveable(value, where)
         encoded = {name: self.encode(item, f"{where}.{name}") for name, item in fields.items()}

@@ -2,7 +2,7 @@
 
 import difflib
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import polars as pl
@@ -17,6 +17,7 @@ from covey.tables.scaling import MOST_LEVELS
 Names = Iterable[str | int] | str | None
 
 _MOSTLY_EMPTY = 0.8
+_LARGEST = 1e290
 
 
 def find_name(wanted: str | int, names: Sequence[str]) -> str | None:
@@ -77,6 +78,11 @@ def choose_columns(
         if column.role in (*MEASURED, *LABELLED):
             doubt = None if needed or role else _doubt(column, values)
             column.described, column.used = True, wanted and not doubt
+            if column.role == "number" and cast(float, values.abs().max()) > _LARGEST:
+                raise ValueError(
+                    f"The scale of column {quoted(name)} is past {_LARGEST:.0e}, so sums would "
+                    "overflow. Rescale it, or empty the cells that stand for a missing value."
+                )
             if not column.used:
                 column.treatment = "described, but not clustered on"
                 column.reason += f"; {doubt}" if wanted else "; only described, as you asked"

@@ -43,6 +43,7 @@ class Column:
     dayfirst: bool = False
     spellings: dict[str, str] = field(default_factory=dict)  # other ways a level was written
     gaps: tuple[str, ...] = GAPS
+    numeric: bool = False  # its levels are whole numbers, however they are written
     blank: str | None = None  # the level that an empty cell stands for
 
     def read(self, cells: pl.Series, decimal: str | None = None) -> pl.Series:
@@ -91,13 +92,16 @@ class Column:
         distinct = cells.drop_nulls().unique() if is_flat(cells) else pl.Series(dtype=pl.String)
         if distinct.is_empty():
             return pl.repeat(self.blank, len(cells), dtype=pl.String, eager=True)
+        texts = tidy_labels(distinct)
+        if self.numeric:
+            texts = tidy_labels(self._numbers(distinct, None)).fill_null(texts)
         known = {level.casefold(): level for level in reversed(self.levels)}
         known |= {level: level for level in self.levels} | self.spellings
         labels = [
             self.blank
-            if text is None or text.lower() in self.gaps
+            if text is None or text.lower() in (NUMBER_GAPS if self.numeric else self.gaps)
             else known.get(text) or known.get(text.casefold(), text)
-            for text in tidy_labels(distinct)
+            for text in texts
         ]
         if not cells.dtype.is_numeric():
             cells, distinct = as_text(cells), as_text(distinct)

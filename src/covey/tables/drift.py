@@ -59,7 +59,7 @@ def _new_labels(column: Column, cells: pl.Series, values: pl.Series) -> Iterator
             f"has categories that the model has not seen ({examples}), "
             f"which count as gaps in {counted(len(unseen), 'row')}"
         )
-    if cells.dtype != pl.Boolean:  # which has no spelling of its own
+    if cells.dtype != pl.Boolean and not column.numeric:  # these have no case
         written = tidy_labels(cells.filter(values.is_in(column.levels)).unique()).drop_nulls()
         known = {*column.levels, *column.spellings}
         recased = [

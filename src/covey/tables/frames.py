@@ -1,6 +1,7 @@
 """Any array or data frame as a Polars frame."""
 
 import math
+import re
 from collections.abc import Iterable
 from typing import Any
 
@@ -9,6 +10,8 @@ import polars as pl
 
 from covey.tables.notices import check_width
 
+_PATTERN = re.compile(r"\*|\^.*\$", re.DOTALL)  # names that Polars takes to select columns
+
 
 def as_frame(table: Any) -> pl.DataFrame:
     """`table` as a Polars frame. The columns of an array are named x0, x1 and so on."""
@@ -16,19 +19,23 @@ def as_frame(table: Any) -> pl.DataFrame:
         table = table.collect()
     if isinstance(table, pl.DataFrame):
         check_width(table.width)
+        if (names := unique_names(table.columns)) != table.columns:
+            table = table.clone()
+            table.columns = names
         return table
-    if isinstance(table, dict):
+    if type(table) is dict:
         return as_frame(pl.DataFrame(table, strict=False))
     return _from_frame(table) if has_names(table) else _from_array(table)
 
 
 def has_names(table: Any) -> bool:
-    return isinstance(table, pl.LazyFrame | dict) or hasattr(table, "columns")
+    return type(table) in (pl.LazyFrame, dict) or hasattr(table, "columns")
 
 
 def unique_names(names: Iterable[str | None]) -> list[str]:
     """Names for columns whose headers may be blank or repeated."""
     given = [(name or "").strip() or f"column {i}" for i, name in enumerate(names, 1)]
+    given = [name + "_" * bool(_PATTERN.fullmatch(name)) for name in given]
     reserved, copies, unique = set(given), dict.fromkeys(given, 0), []
     for name in given:
         copies[name] += 1

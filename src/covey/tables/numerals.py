@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import polars as pl
 
-GAPS = ("", "n/a", "#n/a", "n.a.", "nan", "null", "<na>", "nat", "?", "\\n", "(blank)")
+GAPS = ("", "n/a", "#n/a", "n.a.", "nan", "null", "<na>", "nat", "?", "\\n", "(blank)", "(empty)")
 # In a column of words these may be values: Namibia, or no insurance.
 NUMBER_GAPS = (
     *GAPS,

@@ -212,8 +212,9 @@ class Preparation:
         if scaling == "none":
             plain = [spreads[c.name].moments()[1] for c in self.used if c.role == "number"]
             variance = min(float(np.mean(plain)), 1e150) ** 2 if plain else 1.0
+        scale: NumberScale | CategoryScale
         for column in self.used:
-            spread, scale = spreads[column.name], None
+            spread = spreads[column.name]
             if column.role == "category":
                 scale, words = fit_category(spread, len(column.levels), variance)
             elif scaling == "none" and column.role != "number":  # it has no unit to share

@@ -121,6 +121,10 @@ def naming_faults(path: Path) -> Iterator[None]:
     except _DAMAGE as error:
         cause = str(error).partition("\n")[0]
         raise ValueError(f"{path}: The file is damaged or of another kind ({cause}).") from None
+    except OSError as error:
+        if error.filename:
+            raise
+        raise ValueError(f"{path}: The file cannot be read ({error}).") from None
     except ValueError as error:
         raise ValueError(f"{path}: {error}") from None
 

@@ -28,6 +28,7 @@ _ID_NAME = re.compile(
 _SERIAL_NAME = re.compile(r"\b(no|nr|num|number|index|row|code|ref|unnamed 0)$")
 _CODE_NAME = re.compile(r"\b(zip|zipcode|postcode|plz|code|region|channel|type|category|cluster)$")
 _PLACE_NAME = re.compile(r"country|nation|region|continent|market|territory|geo|iso")
+_PROSE_NAME = re.compile(r"\b(comment|note|remark|description|feedback)s?$")
 _FEWEST_FOR_ID = 10  # fewer rows may all differ by chance
 
 
@@ -63,6 +64,7 @@ def work_out(
     elif column.role == "number" and not measured and (label := _number_as_label(column, values)):
         if label[0] == "category":
             column, values = _as_labels(values, "category")
+            column.numeric = True
         column.role, column.reason = label
     column.missing = values.null_count() / len(values)
     if column.missing == 1:
@@ -80,7 +82,7 @@ def _as_measurement(
 ) -> tuple[Column, pl.Series] | None:
     name, kind = cells.name, cells.dtype
     if kind.is_float() and cells.is_infinite().any():
-        raise ValueError(f"Column {quoted(name)} contains infinity (inf).")
+        raise ValueError(f"Column {quoted(name)} contains infinity (inf). Make such cells empty.")
     if kind in (pl.Date, pl.Datetime):
         column = Column(name, "date", "holds dates")
     elif kind in (pl.Duration, pl.Time):
@@ -126,7 +128,9 @@ def _written(cells: pl.Series, habits: TableHabits, role: str | None) -> Column 
 def _number_as_label(column: Column, values: pl.Series) -> tuple[str, str] | None:
     """The role and reason of whole numbers that name things instead of measuring them."""
     numbers = values.drop_nulls().to_numpy()
-    if column.unit or not len(numbers) or (numbers[:100] % 1).any() or (numbers % 1).any():
+    if column.unit or not len(numbers) or (numbers[:100] % 1).any():
+        return None
+    if (numbers != np.rint(numbers)).any() or abs(numbers).max() > 2**64:
         return None
     low, high, words = numbers.min(), numbers.max(), _words(column.name)
     if low == high:
@@ -137,13 +141,15 @@ def _number_as_label(column: Column, values: pl.Series) -> tuple[str, str] | Non
         if few:
             return "category", f"is named like a code, and has {distinct} different values"
         return "id", "is named like an identifier or a code"
+    if _SERIAL_NAME.search(words) and not few and np.mean(np.diff(numbers) == 1) > 0.9:
+        return "id", "numbers the rows"
     if distinct == len(numbers) >= _FEWEST_FOR_ID:
         span = high - low + 1
         if span == distinct or (span < 1.5 * distinct and (np.diff(numbers) > 0).all()):
             return "id", "numbers the rows"
         if _SERIAL_NAME.search(words) or low >= 1e15:
             return "id", "has a different whole number in every row"
-    if distinct == 2 and len(numbers) > 2:
+    if distinct == 2 and len(numbers) > 2 and max(-low, high) < 1000:
         return "category", f"has only the values {low:.0f} and {high:.0f}"
     return None
 
@@ -164,6 +170,8 @@ def _as_labels(cells: pl.Series, role: str | None) -> tuple[Column, pl.Series]:
         )
     if not role and (distinct > MAX_CATEGORIES or distinct > max(filled / 2, _FEWEST_FOR_ID - 1)):
         return _too_varied(cells, tally["cell"], filled), cells
+    if not role and _PROSE_NAME.search(_words(cells.name)) and _is_wordy(tally["cell"]):
+        return Column(cells.name, "text", "holds remarks"), cells
     column.levels, column.spellings = _merge_spellings(tally)
     if len(column.levels) == 1 and filled < 0.95 * len(cells):
         column.blank = "(empty)"
@@ -193,8 +201,11 @@ def _too_varied(cells: pl.Series, labels: pl.Series, filled: int) -> Column:
         reason = "mixes numbers with other text or units"
         notify(f"Column {quoted(cells.name)} is set aside: it {reason}. --role can overrule that.")
         return Column(cells.name, "text", reason)
-    wordy = sample.str.count_matches(r"\s+").sum() >= 2 * len(sample)
-    return Column(cells.name, "text" if wordy else "id", reason)
+    return Column(cells.name, "text" if _is_wordy(sample) else "id", reason)
+
+
+def _is_wordy(labels: pl.Series) -> bool:
+    return labels.str.count_matches(r"\s+").sum() >= 2 * len(labels) > 0
 
 
 def _merge_spellings(tally: pl.DataFrame) -> tuple[list[str], dict[str, str]]:

@@ -1,5 +1,6 @@
 """Writing a table's rows back out with their labels, a batch at a time."""
 
+import itertools
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -18,16 +19,25 @@ _SIGNED_AMOUNT = (
 
 
 def with_results(cells: pl.DataFrame, results: Mapping[str, Any]) -> pl.DataFrame:
-    """`cells` followed by a column for each result. One in the way becomes NAME_original."""
-    renamed: dict[str, str] = {}
-    for name in results.keys() & set(cells.columns):
-        renamed[name] = f"{name}_original"
-        copy = 1
-        while renamed[name] in cells.columns:
-            copy += 1
-            renamed[name] = f"{name}_original_{copy}"
-    added = [pl.Series(name, values, nan_to_null=True) for name, values in results.items()]
-    return cells.rename(renamed).hstack(added)
+    """`cells` followed by a column for each result.
+
+    The table's own `cluster` becomes `cluster_original`. Its other columns keep their names, so a
+    result such as `distance` may have to be `cluster_distance`.
+    """
+    taken = set(cells.columns)
+    if "cluster" in taken:
+        cells = cells.rename({"cluster": _free_name("cluster_original", taken)})
+    added = []
+    for name, values in results.items():
+        if name in taken and name != "cluster":
+            name = _free_name(f"cluster_{name}", taken)
+        added.append(pl.Series(name, values, nan_to_null=True))
+    return cells.hstack(added)
+
+
+def _free_name(name: str, taken: set[str]) -> str:
+    numbered = (f"{name}_{copy}" for copy in itertools.count(2))
+    return next(one for one in itertools.chain([name], numbered) if one not in taken)
 
 
 def write_table(batches: Iterable[pl.DataFrame], path: Path) -> None:
