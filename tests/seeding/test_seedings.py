@@ -1,11 +1,13 @@
 import numpy as np
 import pytest
+from scipy import sparse
 from scipy.spatial.distance import cdist, pdist
 from sklearn.datasets import load_iris
 
 import covey
 from covey import metrics
 from covey.seeding import SEEDINGS, seed
+from covey.seeding.sparse import seed_sparse
 from tests.cases import blobs, same_partition, uniform
 
 B4 = blobs(75, [(0, 0), (8, 0), (0, 8), (8, 8)])[0]
@@ -102,3 +104,12 @@ def test_gosd_escapes_a_bad_start():
     model = covey.KMSGOSD(9, init=X[:9], random_state=0).fit(X)
     assert same_partition(model.labels_, y)
     assert model.inertia_ <= model.history_.min() < model.history_[0]
+
+
+@pytest.mark.parametrize("columns", [5, 200])
+def test_sparse_rows_are_seeded_with_one_from_each_blob(columns):
+    X = blobs(40, np.eye(3, columns) * 30)[0]
+    X = sparse.csr_array(np.where(np.abs(X) > 1.5, X, 0))
+    centres = seed_sparse("wlv", X, 3, np.ones(120), np.random.default_rng(0), None)
+    assert sorted(centres.argmax(axis=1)) == [0, 1, 2]
+    assert not cdist(centres, X.toarray()).min(axis=1).any()

@@ -1,11 +1,13 @@
 """Agreement between clusters and known classes."""
 
+import math
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
+from covey.engine.arrays import Indices
 from covey.engine.checks import check_choice, check_weights
+from covey.engine.memory import check_square
 from covey.metrics.partition import encode_labels
 from covey.metrics.registry import index
 
@@ -19,18 +21,26 @@ def matched_accuracy(
     `matching` is the best "one-to-one" pairing, or "majority": each cluster takes its commonest
     class. Noise (-1) is right only where the truth is noise too.
     """
+    from scipy.optimize import linear_sum_assignment
+
     check_choice(matching, "matching", ("one-to-one", "majority"))
     truth, classes = encode_labels(labels_true)
     found, clusters = encode_labels(labels_pred)
     if len(truth) != len(found):
         raise ValueError(f"There are {len(truth)} true labels, but {len(found)} predicted.")
-    weights = check_weights(sample_weight, len(truth))
-    weights /= weights.mean()
-    true_noise, found_noise = (classes == -1)[truth], (clusters == -1)[found]
-    matchable = np.where(true_noise | found_noise, 0, weights)
-    counts = sparse.csr_array((matchable, (found.astype(np.int32), truth.astype(np.int32))))
-    right = counts.max(axis=1).sum() if matching == "majority" else _best_pairing(counts)
-    return float((right + weights[true_noise & found_noise].sum()) / weights.sum())
+    weights = None if sample_weight is None else check_weights(sample_weight, len(truth))
+    if len(classes) * len(clusters) > len(truth):  # leave out the names that no row has
+        (truth, classes), (found, clusters) = _in_use(truth, classes), _in_use(found, clusters)
+    cells = len(classes) * len(clusters)
+    check_square(math.isqrt(cells), "Matching clusters with classes", "adjusted_rand_score", 24)
+    counts = np.bincount(found * len(classes) + truth, weights, cells).reshape(len(clusters), -1)
+    right = counts[np.ix_(clusters == -1, classes == -1)].sum()
+    matchable = counts[np.ix_(clusters != -1, classes != -1)]
+    if matching == "majority":
+        right += matchable.max(axis=1, initial=0).sum()
+    else:
+        right += matchable[linear_sum_assignment(matchable, maximize=True)].sum()
+    return float(right / counts.sum())
 
 
 @index(higher_is_better=False, takes="truth")
@@ -60,12 +70,6 @@ def normalized_mutual_info_score(labels_true: Any, labels_pred: Any, **params: A
     return float(metrics.normalized_mutual_info_score(labels_true, labels_pred, **params))
 
 
-def _best_pairing(counts: Any) -> float:
-    """The largest total of counts with no two in one row or column, with no dense table."""
-    from scipy.sparse.csgraph import min_weight_full_bipartite_matching
-
-    # Each row also gets a column of its own, worth 1 less than a count of 0, to stay unpaired in.
-    counts.data += 1
-    choices = sparse.hstack([counts, sparse.eye_array(counts.shape[0])], format="csr")
-    rows, columns = min_weight_full_bipartite_matching(choices, maximize=True)
-    return float(choices[rows, columns].sum() - len(rows))
+def _in_use(codes: Indices, names: Any) -> tuple[Indices, Any]:
+    used = np.bincount(codes, minlength=len(names)) > 0
+    return (used.cumsum() - 1)[codes], names[used]

@@ -15,7 +15,7 @@ from covey.engine.threads import map_blocks
 from covey.metrics.registry import index
 
 
-@index(higher_is_better=True, takes="memberships")
+@index(higher_is_better=True, takes="memberships alone")
 def partition_coefficient(
     membership: Any, *, normalise: bool = False, sample_weight: Any = None
 ) -> float:
@@ -25,7 +25,7 @@ def partition_coefficient(
     return (k * value - 1) / (k - 1) if normalise else value
 
 
-@index(higher_is_better=False, takes="memberships")
+@index(higher_is_better=False, takes="memberships alone")
 def partition_entropy(membership: Any, *, sample_weight: Any = None) -> float:
     """Bezdek's mean entropy of the memberships, from 0 to ln k."""
     U, weights = _check_membership(membership, sample_weight)

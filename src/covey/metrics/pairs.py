@@ -77,10 +77,9 @@ def _sweep_rows(
     bands = cut_bands(layout.panels, pair_cost(rows, distance.code) + 12, _LARGEST_TABLE / 8 / k)
 
     def compare(ours: Band, theirs: Band, sums: Floats, first_slot: int) -> tuple[float, float]:
-        scratch = aligned_empty((2, STRIP, width), rows.dtype)
-        mirror = mirrored and ours != theirs
-        options = distance.code, distance.rooted, mirror, first_slot
-        return _compare_bands(*layout, *ours, *theirs, *options, *scratch, sums)
+        raw, running = aligned_empty((2, STRIP, width), rows.dtype)
+        options: tuple = distance.code, distance.rooted, mirrored and ours != theirs, first_slot
+        return _compare_bands(*layout, *ours, *theirs, *options, raw, running, sums)
 
     def settle(band: Band, sums: Floats, first_slot: int) -> None:
         points = slice(layout.firsts[band[0]], layout.firsts[band[1]])

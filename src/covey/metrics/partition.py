@@ -70,17 +70,17 @@ def check_partition(
     coverage = 1 - sizes[is_noise].sum() / sizes.sum() if noise == "penalise" else 1
     if sample_size is not None and check_count(sample_size, "sample_size") < n_rows:
         weights[_shuffled(n_rows, random_state)[sample_size:]] = 0
-        sizes = np.bincount(codes, weights)
+        sizes = np.bincount(codes, weights).astype(np.float64)
     used = (sizes > 0) & ~is_noise
-    codes = np.where(used, used.cumsum() - 1, -1).astype(np.int32)[codes]
-    codes[weights == 0] = -1
-    k, scored = int(used.sum()), np.count_nonzero(codes >= 0)
+    numbered = np.where(used, used.cumsum() - 1, -1).astype(np.int32)[codes]
+    numbered[weights == 0] = -1
+    k, scored = int(used.sum()), np.count_nonzero(numbered >= 0)
     if k < 1 + comparing or (comparing and k == scored and weights.max() <= 1):
         raise ValueError(
             f"Number of labels is {k}, without noise. Valid values are {1 + comparing} to "
             f"n_samples{' - 1' * comparing} (inclusive)."
         )
-    return Partition(codes, weights, sizes[used], float(coverage))
+    return Partition(numbered, weights, sizes[used], float(coverage))
 
 
 def encode_labels(labels: Any) -> tuple[Indices, Any]:

@@ -9,7 +9,7 @@ Function = TypeVar("Function", bound=Callable[..., float])
 class Index(NamedTuple):
     score: Callable[..., float]
     higher_is_better: bool
-    takes: str  # "labels": (X, labels); "memberships": (X, membership); "truth": two labellings
+    takes: str  # "labels" or "memberships" (after X), "memberships alone", or "truth" and labels
     noise: str  # what it does by default with rows labelled -1
 
     def __call__(self, *args: Any, **params: Any) -> float:
@@ -18,7 +18,7 @@ class Index(NamedTuple):
 
 INDICES: dict[str, Index] = {}
 
-_NOISE = {"labels": "penalise", "memberships": "not applicable", "truth": "counted as wrong"}
+_NOISE = {"labels": "penalise", "truth": "counted as wrong"}
 
 
 def index(
@@ -27,7 +27,7 @@ def index(
     """List a function in `INDICES`, without any `_score`, and give it the same attributes."""
 
     def register(score: Function) -> Function:
-        entry = Index(score, higher_is_better, takes, noise or _NOISE[takes])
+        entry = Index(score, higher_is_better, takes, noise or _NOISE.get(takes, "not applicable"))
         INDICES[score.__name__.removesuffix("_score")] = entry
         vars(score).update(higher_is_better=higher_is_better, takes=takes, noise=entry.noise)
         return score

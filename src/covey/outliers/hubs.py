@@ -67,7 +67,9 @@ def hub_scores(
     lists, _, radii, originals = neighbour_graph(
         shuffled, distance, k, exact, n_threads, all_distances=False
     )
-    counts = sum(np.bincount(part.ravel(), minlength=n) for part in np.array_split(lists, 16))
+    counts: Floats = np.zeros(n)
+    for part in np.array_split(lists, 1 + lists.size // 2**23):  # counting makes a wider copy
+        counts += np.bincount(part.ravel(), minlength=n)
     # Lists prefer the first of equal rows, so those share their counts.
     counts = np.bincount(originals, counts)[originals] / np.bincount(originals)[originals]
     if alpha != 0:

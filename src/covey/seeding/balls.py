@@ -1,6 +1,6 @@
 """Weighted sums over the rows within a radius, when that holds too many for a tree to help."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -67,10 +67,11 @@ def _add_balls(
     sums: Floats,
 ) -> None:
     width, planes = lanes(X), sums.shape[1]
+    origin: Any = np.intp(0)  # a literal 0 would compile the callee again
     for top in range(0, len(X), STRIP):
         end = min(top + STRIP, len(X))
         for panel in range(start, stop):
-            panel_distances(X, top, end, panels, panel, code, raw, np.intp(0), width)
+            panel_distances(X, top, end, panels, panel, code, raw, origin, width)
             mass = total = squares = splat(X, 0)
             at, reached = panel * planes * width, 0
             for row in range(end - top):

@@ -46,7 +46,7 @@ def distance_product(
     while len(chosen) < k:
         gaps = np.sqrt(squares_from(X, X[chosen[-1]], n_threads))
         products = np.minimum(nearest, gaps, out=nearest) * np.maximum(farthest, gaps, out=farthest)
-        if not products[best := products.argmax()]:
+        if not products[best := int(products.argmax())]:
             break
         chosen.append(best)
     return X[np.resize(chosen, k)]

@@ -17,7 +17,7 @@ def distinct_sample(
 
     The coreset has a fixed seed, because the merit of these seedings is to need none.
     """
-    available = np.count_nonzero(weights)
+    available = int(np.count_nonzero(weights))
     size = available if available <= _ALL_ROWS_UP_TO else max(_SAMPLE_ROWS, min(50 * k, 20_000))
     rows, weights = coreset(X, weights, max(size, 2 * k), np.random.default_rng(0), n_threads)
     if len(rows) < available or (weights % 1).any():

@@ -20,7 +20,7 @@ from covey.engine.checks import (
 from covey.engine.distances import takes_tables
 from covey.engine.neighbours import nearest_within
 from covey.engine.numbering import renumber
-from covey.engine.tree import build_index
+from covey.engine.tree import Index, build_index
 from covey.metric_estimator import MetricClusterer
 from covey.metrics import INDICES
 from covey.outliers.detectors import DETECTORS, Verdict
@@ -65,6 +65,8 @@ class Screened(MetricClusterer):
     estimator_ : the fitted estimator, with its own numbering of the clusters
     cluster_centers_ : array, if the estimator has them
     """
+
+    index_: Index | None
 
     def __init__(
         self,
@@ -199,6 +201,6 @@ class Screened(MetricClusterer):
             labels = self.known_labels_[nearest]
             if self._predicts:
                 own = self.estimator_.predict(X)
-                labels = np.where((raw > 0) & ((own >= 0) | (self.outliers == "mark")), own, labels)
-            labels[self.distance_.finish(raw) > self.reach_[nearest]] = -1
+                labels = own if self.outliers == "mark" else np.where(own >= 0, own, labels)
+            labels = np.where(self.distance_.finish(raw) > self.reach_[nearest], -1, labels)
         return np.where(self.distance_.unobserved(rows), -1, labels).astype(np.int32)

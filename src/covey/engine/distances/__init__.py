@@ -83,9 +83,9 @@ class Distance:
     @classmethod
     def _learn(cls, rows: Any, metric: str, params: dict[str, Any]) -> Self:
         metric = check_choice(metric, "metric", [*METRICS, *ALIASES])
-        metric, power = ALIASES.get(metric, metric), None
+        metric, power = ALIASES.get(metric, metric), 2.0
         if metric == "minkowski":
-            power = params.pop("p", 2)
+            power = params.pop("p", power)
             power = power if power == math.inf else check_number(power, "p", 1, 1e6)
             metric = _PLAIN_POWERS.get(power, metric)
         learn, code, rooted = METRICS[metric]
@@ -132,4 +132,4 @@ class Distance:
         """Which prepared rows have nothing to compare: every cell is missing."""
         if self.code != MIXED:
             return np.zeros(len(prepared), bool)
-        return ~prepared[:, 1::2].any(axis=1)
+        return np.logical_not(prepared[:, 1::2].any(axis=1))
