@@ -1,5 +1,6 @@
 """Timing, data loading and tables for the benchmark suites."""
 
+import ctypes
 import time
 from pathlib import Path
 
@@ -51,3 +52,15 @@ def _cell(value):
     if isinstance(value, float | np.floating):
         return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.3g}"
     return f"{value:,}" if isinstance(value, int | np.integer) else str(value)
+
+
+def memory_rise(function):
+    """How far resident memory peaks above its start during a call, in MB, and the result. Linux."""
+
+    def status(field):
+        return int(Path("/proc/self/status").read_text().split(f"{field}:")[1].split()[0]) / 1024
+
+    ctypes.CDLL(None).malloc_trim(0)  # or memory freed earlier would be reused unseen
+    Path("/proc/self/clear_refs").write_text("5")
+    before, result = status("VmRSS"), function()
+    return status("VmHWM") - before, result
