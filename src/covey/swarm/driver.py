@@ -92,7 +92,7 @@ class Run:
         Scores under another `problem` are paid for, but cannot become the run's best.
         """
         left = self.budget.left
-        if left < 1 or not len(points):
+        if left < 1:
             raise Spent
         cut = len(points) > left
         if cut:
@@ -120,4 +120,9 @@ class Run:
             search = strategy.search(swarm, self._rng)
             candidates = next(search)
             while True:
+                if np.shape(candidates)[1:] != self.best.shape or not len(candidates):
+                    raise ValueError(
+                        f"A strategy must yield one or more rows of {len(self.best)} numbers, "
+                        f"not an array of shape {np.shape(candidates)}."
+                    )
                 candidates = search.send(self.score(candidates, self.steps))

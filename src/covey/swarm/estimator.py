@@ -13,7 +13,8 @@ from covey.centres.objectives import (
     SumOfDistances,
 )
 from covey.centres.population import match
-from covey.engine.arrays import Floats, Indices
+from covey.centres.solution import Solution
+from covey.engine.arrays import Floats
 from covey.engine.checks import (
     check_choice,
     check_count,
@@ -22,9 +23,10 @@ from covey.engine.checks import (
     check_weights,
     make_rng,
 )
+from covey.engine.nearest import nearest_two
 from covey.swarm.budget import Budget, default_evaluations
 from covey.swarm.driver import CONVERGED, Run, Searcher
-from covey.swarm.finishing import finish
+from covey.swarm.finishing import finish, swapped
 from covey.swarm.problem import Problem
 
 OBJECTIVES = ("sse", "distance", "fuzzy", "harmonic", "medoid")
@@ -52,6 +54,11 @@ class Plan(NamedTuple):
             return Harmonic(check_number(self.p, "p", 2)), self.p
         return (SumOfDistances(), 1) if name in ("distance", "medoid") else (SquaredError(), 2)
 
+    def steps(self) -> tuple[int, int]:
+        if not isinstance(self.refine, bool | np.bool_ | str) or self.refine not in _STEPS:
+            raise ValueError(f"refine must be True, False, 'start' or 'end', not {self.refine!r}.")
+        return _STEPS[self.refine]
+
 
 class SwarmEstimator(CentreClusterer):
     """Base of the estimators that search for a given number of centres."""
@@ -67,47 +74,45 @@ class SwarmEstimator(CentreClusterer):
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         rows = self._training_rows(X).astype(np.float64, copy=False)
         k, plan = check_n_clusters(self.n_clusters, len(rows)), self._plan()
-        if not isinstance(plan.refine, bool | np.bool_ | str) or plan.refine not in _STEPS:
-            raise ValueError(f"refine must be True, False, 'start' or 'end', not {plan.refine!r}.")
+        (objective, degree), (first_steps, steps) = plan.cost(), plan.steps()
         budget, rng = Budget(self.max_evaluations, self.time_limit), make_rng(self.random_state)
         weights = self._counted(rows, check_weights(sample_weight, len(rows)), k, rng)
-        (objective, degree), medoids = plan.cost(), plan.objective == "medoid"
+        medoids = plan.objective == "medoid"
         problem = Problem(
             rows, weights, k, objective, rng, medoids=medoids, n_threads=self.n_threads
         )
-
         budget.plan(default_evaluations(*problem.rows.shape, k), finishing=bool(plan.refine))
-        starts = self._first_agents(plan, rows, problem, budget, rng)
-        run = Run(problem, budget, rng, _STEPS[plan.refine][1], bool(plan.refine))
-        if len(problem.rows) > k:
-            run.drive(plan.strategy, starts, _STEPS[plan.refine][0])
-            best = problem.centres(run.best[None])
-            chosen = problem.medoid_rows(best)[0] if medoids else None
-        else:  # each distinct row is a centre, and there is nothing to search for
-            chosen = np.arange(k) % len(problem.rows)
 
-        steps = budget.spare if plan.refine else 0
-        if chosen is None:
-            centres = problem.origin + problem.unit * best[0]
-        else:
-            chosen = problem.sources[chosen]
-            if medoids and steps and len(problem.rows) > k:
-                chosen, budget.used = self._swapped(rows, weights, chosen, rng), budget.used + 1
-            centres, steps = rows[chosen], 0
-        centres, labels, self.objective_, n_iter = finish(
-            objective, rows, weights, centres, steps, self.n_threads
-        )
+        run = Run(problem, budget, rng, steps, bool(plan.refine))
+        starts = self._first_agents(plan, rows, problem, budget, rng)
+        if len(problem.rows) > k:
+            run.drive(plan.strategy, starts, first_steps)
+        centres, labels, self.objective_, n_iter = self._finished(run, rows, weights, rng)
         self.n_evaluations_ = budget.used + n_iter
         self._store_history(run.history, np.float64(problem.unit) ** degree)
+
         if given := not (isinstance(plan.init, str) or callable(plan.init)):
             order = match(np.asarray(plan.init, float), centres)
             centres, labels = centres[order], order.argsort().astype(np.int32)[labels]
         self._store_centres(centres, rows, weights, labels=labels, keep_order=given)
         if medoids:
-            self.medoid_indices_ = np.array(
-                [(rows == centre).all(axis=1).argmax() for centre in self.cluster_centers_]
-            )
+            self.medoid_indices_ = nearest_two(self.cluster_centers_, rows)[0].astype(np.intp)
         return self
+
+    def _finished(self, run: Run, X: Floats, weights: Floats, rng: np.random.Generator) -> Solution:
+        """The run's best agent on all the rows, refined if the plan says so."""
+        problem, steps = run.problem, run.budget.spare if run.finishes else 0
+        if not run.history:  # each distinct row is a centre, so there was nothing to search for
+            centres, steps = X[np.resize(problem.sources, problem.k)], 0
+        elif problem.medoids:
+            chosen = problem.sources[problem.medoid_rows(problem.centres(run.best[None]))[0]]
+            if steps:
+                chosen = swapped(X, weights, chosen, rng, self.n_threads)
+                run.budget.used += 1
+            centres, steps = X[chosen], 0
+        else:
+            centres = problem.in_data_units(run.best)
+        return finish(problem.objective, X, weights, centres, steps, self.n_threads)
 
     def _counted(self, X: Floats, weights: Floats, k: int, rng: np.random.Generator) -> Floats:
         """The weights that the search sees."""
@@ -119,26 +124,16 @@ class SwarmEstimator(CentreClusterer):
         count = check_count(getattr(plan.strategy, "population", 30), "population")
         agents, init = problem.sample(count, rng), plan.init
         if isinstance(init, str) and init == "auto":
-            init = "k-means++" if _STEPS[plan.refine][1] else "random"
+            init = "k-means++" if plan.steps()[1] else "random"
         if not (isinstance(init, str) and init == "random"):
             start = self._starts(init, X[problem.sources], problem.k, problem.weights)
             seeded = count if isinstance(init, str) or callable(init) else 1
-            for agent in range(min(seeded, 1 if len(problem.rows) <= problem.k else count)):
+            for agent in range(seeded):
                 agents[agent] = problem.points((start(rng)[None] - problem.origin) / problem.unit)
                 if budget.progress > 0.25:  # by the clock, since nothing is evaluated yet
                     break
         # The last bits change with the data's origin and unit, and some searches are chaotic.
         return np.round(agents * 2**30) / 2**30
-
-    def _swapped(
-        self, X: Floats, weights: Floats, medoids: Indices, rng: np.random.Generator
-    ) -> Indices:
-        from covey.centres.medoids.kmedoids import KMedoids
-
-        pam = KMedoids(
-            len(medoids), effort="swap", init=medoids, random_state=rng, n_threads=self.n_threads
-        )
-        return pam.fit(X, sample_weight=weights).medoid_indices_
 
     def _store_history(self, history: list[tuple[int, float]], scale: float) -> None:
         if history and history[-1][0] == self.n_evaluations_:

@@ -7,7 +7,7 @@ from covey.centres.lloyd import lloyd
 from covey.centres.objectives import CentreObjective, SquaredError
 from covey.centres.refinement import refine
 from covey.centres.solution import Solution
-from covey.engine.arrays import Floats
+from covey.engine.arrays import Floats, Indices
 from covey.engine.nearest import nearest_two
 
 
@@ -31,3 +31,13 @@ def finish(
         if not idle.any() or (moved := objective.relocated(rows, centres, idle)) is None:
             return Solution(centres, labels, cost, n_iter)
         centres, cost = moved, objective.evaluate(rows, moved).cost
+
+
+def swapped(
+    X: Floats, weights: Floats, medoids: Indices, rng: np.random.Generator, n_threads: int | None
+) -> Indices:
+    """`medoids` after PAM's swaps."""
+    from covey.centres.medoids.kmedoids import KMedoids
+
+    pam = KMedoids(len(medoids), effort="swap", init=medoids, random_state=rng, n_threads=n_threads)
+    return pam.fit(X, sample_weight=weights).medoid_indices_

@@ -148,7 +148,7 @@ class IslandGenetic(CentreClusterer):
         with suppress(Spent):
             self._evolve(breeder, generations, rng)
 
-        centres = problem.origin + problem.unit * problem.centres(breeder.best.point[None])[0]
+        centres = problem.in_data_units(breeder.best.point)
         result = finish(SquaredError(), rows, weights, centres, budget.spare, self.n_threads)
         self._store_centres(result.centres, rows, weights, labels=result.labels)
         self.objective_, self.n_evaluations_ = result.cost, budget.used + result.n_iter

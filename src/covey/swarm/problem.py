@@ -90,6 +90,10 @@ class Problem:
         """The inverse of `centres`."""
         return (population / self._spans).reshape(len(population), -1)
 
+    def in_data_units(self, point: Floats) -> Floats:
+        """One agent's centres, in the units of `X`."""
+        return self.origin + self.unit * self.centres(point[None])[0]
+
     @property
     def mean(self) -> Floats:
         """The rows' mean, in the unit box."""
@@ -113,9 +117,7 @@ class Problem:
     def score(self, candidates: Floats, steps: int = 0) -> tuple[Floats, Floats, int]:
         """Agents clipped, repaired and refined by up to `steps`; their costs; the passes made."""
         candidates = np.ascontiguousarray(candidates, np.float64)
-        k, columns = candidates.shape[-1] // len(self._spans), len(self._spans)
-        if candidates.shape[1:] != (k * columns,) or not k:
-            raise ValueError(f"A strategy must yield one row per agent, not {candidates.shape}.")
+        k, columns = candidates.shape[1] // len(self._spans), len(self._spans)
         points, population = np.empty(candidates.shape), np.empty((len(candidates), k, columns))
         work = np.empty(k * (LANES + 2))
         if not placing.admit(

@@ -65,6 +65,14 @@ def load(name: str, source: Any, labels: Any, k: Any, scale: bool | str, seed: i
         labels = table[ignored[0]]
     if hasattr(table, "columns") or scale not in (False, "none"):
         preparation = Preparation.fit(table, scale=scale, ignore=ignored)
+        # Published costs take numeric codes at face value, where a category would be rescaled.
+        kinds = as_frame(table).schema
+        coded = [
+            c.name for c in preparation.used if c.role != "number" and kinds[c.name].is_numeric()
+        ]
+        if coded:
+            roles = dict.fromkeys(coded, "number")
+            preparation = Preparation.fit(table, scale=scale, ignore=ignored, roles=roles)
         table, aside = preparation.transform(table), [c for c in preparation.columns if not c.used]
         notes += [f"{c.name} is left out: {c.reason}" for c in aside if c.name not in ignored]
     X = check_rows(table).astype(np.float64, copy=False)
