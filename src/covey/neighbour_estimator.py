@@ -26,7 +26,7 @@ class Training(NamedTuple):
     index: Index  # of the points
 
     def index_of(self, chosen: Indices, n_threads: int | None) -> Index:
-        """An index of some of the points, in rising order."""
+        """An index of some of the points, which `chosen` lists in rising order."""
         if len(chosen) == len(self.points):
             return self.index
         return build_index(self.rows, self.index.code, self.firsts[chosen], n_threads)
@@ -80,20 +80,15 @@ class NeighbourClusterer(MetricClusterer):
         return Training(rows, row_weights, points, weights, firsts, inverse, index)
 
     def _store_point_labels(
-        self,
-        training: Training,
-        labels: Labels,
-        reach: float | Floats = np.inf,
-        indexed: tuple[Index, Indices] | None = None,
+        self, training: Training, labels: Labels, reach: float | Floats = np.inf
     ) -> Indices:
-        """Store each point's label. `predict` will use all points, or only the `indexed` ones.
+        """Store each point's label. Returns the labels' new order.
 
-        `reach` is one raw distance, or one for each label. Returns the labels' new order.
+        `reach` is one raw distance, or one for each label.
         """
         points = None if self.distance_.code == PRECOMPUTED else training.points
         order = self._store_labels(labels, points, training.weights)
-        self.index_, chosen = indexed or (training.index, slice(None))
-        self.index_labels_ = self.labels_[chosen]
+        self.index_, self.index_labels_ = training.index, self.labels_
         self.reach_ = reach[order] if isinstance(reach, np.ndarray) else np.full(len(order), reach)
         self.labels_ = self.labels_[training.inverse]
         if len(absent := np.flatnonzero(training.row_weights == 0)):

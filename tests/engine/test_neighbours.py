@@ -16,7 +16,7 @@ SHAPES = [(2, 1), (31, 2), (33, 3), (700, 1), (1100, 3), (600, 15), (200, 70)]
 
 def whole_numbers(n, columns, metric, seed=0):
     """Rows full of ties and duplicates, whose distances are exact; their code; their table."""
-    X = np.random.default_rng(seed).normal(size=(n, columns)).__mul__(3).round()
+    X = np.random.default_rng(seed).normal(0, 3, (n, columns)).round()
     table = cdist(X, X, "cityblock" if metric == "precomputed" else metric)
     distance, rows = Distance.fit_prepare(table if metric == "precomputed" else X, metric)
     return rows, distance.code, table
@@ -46,6 +46,14 @@ def test_an_index_answers_a_query_alike_alone_and_in_a_batch():
     rows, _ = nearest_neighbours(index, 4, queries)
     assert np.array_equal(rows, np.argsort(cdist(queries, X), kind="stable")[:, :4])
     assert np.array_equal(nearest_neighbours(index, 4, queries[7:8])[0], rows[7:8])
+
+
+@pytest.mark.parametrize(("scale", "gap"), [(1, 0), (1, 1e5), (1, 1e12), (1e-120, 1), (1e120, 0)])
+def test_the_float32_screen_loses_no_neighbour(scale, gap):
+    X = (uniform(900, 12) + gap * (np.arange(900) % 3)[:, None]) * scale
+    queries = np.r_[X[:100] * (1 + 1e-15), X[:2] * 1e8]
+    expected = np.sort(cdist(queries, X, "sqeuclidean"))[:, :5]
+    assert np.allclose(nearest_neighbours(X, 5, queries)[1], expected, rtol=1e-12, atol=0)
 
 
 def test_duplicates_are_not_quadratic():

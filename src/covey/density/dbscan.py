@@ -6,13 +6,13 @@ import numpy as np
 
 from covey.density.linking import components_within
 from covey.density.scales import knee, neighbour_distances
-from covey.engine.arrays import Indices, Labels
+from covey.engine.arrays import Labels
 from covey.engine.checks import check_count, check_number
 from covey.engine.neighbours import nearest_within, weight_within
 from covey.engine.tree import Index
 from covey.neighbour_estimator import NeighbourClusterer, Training
 
-_MARGIN = 1.2  # at the knee itself, the fringes of a cluster break off as clusters of their own
+_MARGIN = 1.5  # at the knee itself, the fringes of a cluster break off as clusters of their own
 
 
 class CoreClusterer(NeighbourClusterer):
@@ -30,22 +30,16 @@ class CoreClusterer(NeighbourClusterer):
         return min(self.distance_.to_raw(self.eps_), np.finfo(float).max)
 
     def _store_cores(
-        self,
-        training: Training,
-        cores: Indices,
-        index: Index,
-        core_labels: Labels,
-        others: Indices,
-        radius: float,
+        self, training: Training, cores: Index, labels: Labels, others: np.ndarray, radius: float
     ) -> None:
-        """Label the `cores`, which `index` holds, and give `others` their nearest core's label."""
-        labels = np.full(len(training.points), -1, np.int32)
-        labels[cores] = core_labels
-        if len(cores) and len(others):
-            queries = training.points.take(others, axis=0)
-            nearest, _ = nearest_within(index, queries, radius, n_threads=self.n_threads)
-            labels[others] = np.where(nearest < 0, -1, core_labels[nearest])
-        self._store_point_labels(training, labels, radius, (index, cores))
+        """Keep the `labels` of the `cores`, and give the `others` that of their nearest core."""
+        places = np.flatnonzero(others[cores.order])
+        nearest, _ = nearest_within(
+            cores, training.points, radius, places, n_threads=self.n_threads
+        )
+        borders = np.flatnonzero(nearest >= 0)
+        labels[borders] = labels[nearest[borders]]
+        self._store_point_labels(training._replace(index=cores), labels, radius)
 
 
 class DBSCAN(CoreClusterer):
@@ -99,13 +93,9 @@ class DBSCAN(CoreClusterer):
         places = np.arange(len(points))
         counts = weight_within(index, points, radius, places, weights, min_samples, self.n_threads)
         is_core = counts >= min_samples
-        cores, core_labels = np.flatnonzero(is_core), np.empty(0, np.int32)
-        if len(cores):
-            index = training.index_of(cores, self.n_threads)
-            core_points = points.take(cores, axis=0)
-            core_labels = components_within(index, core_points, radius, self.n_threads)
-        has_company = np.flatnonzero(~is_core & (counts > weights))
-        self._store_cores(training, cores, index, core_labels, has_company, radius)
+        cores = index.only(is_core)
+        labels = components_within(cores, points, radius, self.n_threads)
+        self._store_cores(training, cores, labels, ~is_core & (counts > weights), radius)
         core_rows = is_core[training.inverse] & (training.row_weights > 0)
         self.core_sample_indices_ = np.flatnonzero(core_rows)
         self.components_ = training.rows.compress(core_rows, axis=0)

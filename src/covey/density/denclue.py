@@ -13,7 +13,7 @@ from covey.engine.checks import check_count, check_number
 from covey.engine.tree import build_index
 from covey.neighbour_estimator import NeighbourClusterer
 
-_REACH = 3  # in bandwidths
+_REACH, _STEP = 3, 1.5  # in bandwidths
 
 
 class DENCLUE(NeighbourClusterer):
@@ -24,7 +24,7 @@ class DENCLUE(NeighbourClusterer):
     Parameters
     ----------
     bandwidth : float or None
-        The kernel's standard deviation. By default the median distance to the √n-th neighbour.
+        The kernel's standard deviation. By default it comes from the distances to near rows.
     min_density : float
         As a share of the rows' median density. Rows that climb to a lower peak are noise.
     join : bool
@@ -70,16 +70,16 @@ class DENCLUE(NeighbourClusterer):
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Find the clusters. A weight counts as that many copies of the row."""
         share = check_number(self.min_density, "min_density")
-        limits = check_number(self.tol, "tol"), check_count(self.max_iter, "max_iter")
+        tol, max_iter = check_number(self.tol, "tol"), check_count(self.max_iter, "max_iter")
         training = self._training(X, sample_weight)
         support = support_of(training, check_count(self.max_support, "max_support"), self.n_threads)
         points = training.points[support.chosen].astype(np.float64)
         self.bandwidth_ = width = self._bandwidth(support, points)
-        field = Field(training, support, self.distance_, width * math.sqrt(2))
-        peaks, self.n_iter_ = field.climb(limits[0] / math.sqrt(2), limits[1], self.n_threads)
-        labels, heights = self._linked(peaks, width / 2), field.density(peaks, self.n_threads)
+        field = Field(support, width * math.sqrt(2), True, self.n_threads)
+        peaks, self.n_iter_ = field.climb(points, tol / math.sqrt(2), max_iter)
+        labels, heights = self._linked(peaks, width / 2), field.density(peaks)
         if share or self.join:
-            densities = field.density(points, self.n_threads)
+            densities = field.density(points)
             least = share * np.quantile(
                 densities, 0.5, weights=support.weights, method="inverted_cdf"
             )
@@ -98,19 +98,22 @@ class DENCLUE(NeighbourClusterer):
     def _bandwidth(self, support: Support, points: Floats) -> float:
         if self.bandwidth is not None:
             return check_number(self.bandwidth, "bandwidth", 1e-140, 1e140)
-        k = math.ceil(math.sqrt(len(points))) if self.join else math.ceil(len(points) ** 0.7)
-        return math.sqrt(np.median(neighbour_distances(support.index, points, k, self.n_threads)))
+        # Joining mends a cluster that has several peaks, so it can afford to see finer detail.
+        power, share = (0.4, 0.7) if self.join else (0.5, 0.8)
+        k = math.ceil(len(points) ** power)
+        squares = neighbour_distances(support.index, points, k, self.n_threads)
+        return share * math.sqrt(np.median(squares))
 
     def _linked(self, points: Floats, radius: float) -> Labels:
         index = build_index(points, n_threads=self.n_threads)
         return components_within(index, points, radius**2, self.n_threads)
 
     def _joined(self, basins: Labels, points: Floats, dense: np.ndarray) -> Labels:
-        """Join the basins that hold dense points within a bandwidth of each other."""
+        """Join the basins that hold dense points within a step of each other."""
         from scipy.sparse import coo_array, csgraph
 
         if not dense.any():
             return basins
-        n, paths = len(points), self._linked(points[dense], self.bandwidth_)
+        n, paths = len(points), self._linked(points[dense], _STEP * self.bandwidth_)
         touches = coo_array((np.ones(len(paths)), (basins[dense], n + paths)), (2 * n, 2 * n))
         return csgraph.connected_components(touches, directed=False)[1][basins]

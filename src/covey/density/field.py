@@ -5,19 +5,18 @@ from typing import NamedTuple
 import numpy as np
 
 from covey.density.scales import evenly
-from covey.engine.arrays import Floats, Indices
-from covey.engine.distances import Distance
-from covey.engine.distances.codes import pack_for
-from covey.engine.distances.table import pair_cost, raw_table
+from covey.engine.arrays import Floats, Indices, aligned_empty
+from covey.engine.compiling import kernel
 from covey.engine.distinct import distinct_rows
+from covey.engine.exponential import exp
+from covey.engine.leaves import LEAF, Tree, leaf_distances, store_wide, wide
 from covey.engine.neighbours import nearest_within
-from covey.engine.threads import map_blocks
-from covey.engine.tree import Index
+from covey.engine.tree import Batch, Index, map_batches
+from covey.engine.vectors import bits, fma, lane_sum, where
 from covey.neighbour_estimator import Training
 
-_CACHED_CELLS = 2**16  # kernel values made at a time, so that they stay in the cache
-_LEAST_EXPONENT = -300.0  # results near underflow are slow to compute with
-_SAME_PATH = 1 / 32  # in bandwidths: climbers this close go on as one
+_LEAST_EXPONENT = -50.0  # a leaf whose kernel values are all smaller adds nothing to a sum
+_SAME_PATH = 1 / 32  # in widths: climbers this close go on as one
 
 
 class Support(NamedTuple):
@@ -32,67 +31,81 @@ class Support(NamedTuple):
 
 def support_of(training: Training, most: int, n_threads: int | None) -> Support:
     chosen = evenly(len(training.points), most)
-    index, nearest, gaps = training.index_of(chosen, n_threads), chosen, np.zeros(len(chosen))
-    if len(chosen) < len(training.points):
-        nearest, gaps = nearest_within(index, training.points, n_threads=n_threads)
+    if len(chosen) == len(training.points):
+        return Support(chosen, training.weights, training.index, chosen, np.zeros(len(chosen)))
+    index = training.index_of(chosen, n_threads)
+    nearest, gaps = nearest_within(index, training.points, n_threads=n_threads)
     weights = np.bincount(nearest, training.weights, len(chosen))
     return Support(chosen, weights, index, nearest, gaps)
 
 
-class Field:
+class Field(NamedTuple):
     """The sum over a support of weight times exp(-(distance / width)²)."""
 
-    def __init__(
-        self, training: Training, support: Support, distance: Distance, width: float
-    ) -> None:
-        self.distance, self.width, self.weights = distance, width, support.weights
-        rows = training.rows
-        self.points = (
-            training.points[support.chosen].astype(np.float64) if distance.rooted else None
-        )
-        if self.points is None:
-            self.panels = pack_for(distance.code, rows, training.firsts[support.chosen])
-        else:
-            self.panels = pack_for(distance.code, self.points)
+    support: Support
+    width: float
+    rooted: bool  # raw distances are squares
+    n_threads: int | None
 
-    def density(self, queries: Floats, n_threads: int | None) -> Floats:
-        return self._sums(queries, self.weights[:, None], n_threads)[:, 0]
+    def density(self, queries: Floats) -> Floats:
+        return self._sums(queries, 0)[:, 0]
 
-    def climb(self, tol: float, max_iter: int, n_threads: int | None) -> tuple[Floats, int]:
-        """Where each support point ends up by moving to the kernel-weighted mean; the steps."""
-        assert self.points is not None
-        origin = self.points[len(self.points) // 2]
-        moments = np.c_[self.points - origin, np.ones(len(self.points))] * self.weights[:, None]
-        places, climbing = self.points.copy(), np.arange(len(self.points))
+    def climb(self, points: Floats, tol: float, max_iter: int) -> tuple[Floats, int]:
+        """Where each point ends up by moving to the kernel-weighted mean, and the steps taken."""
+        places, climbing = points.copy(), np.arange(len(points))
         leaders, n_iter = climbing.copy(), 0
         while len(climbing) and n_iter < max_iter:
-            sums = self._sums(places[climbing], moments, n_threads)
-            means = sums[:, :-1] / sums[:, -1:]
-            moving = np.linalg.norm(means + origin - places[climbing], axis=1) > tol * self.width
-            places[climbing], climbing, n_iter = means + origin, climbing[moving], n_iter + 1
+            sums = self._sums(places[climbing], points.shape[1])
+            moves = sums[:, 1:] / sums[:, :1]
+            places[climbing] += moves
+            climbing = climbing[np.linalg.norm(moves, axis=1) > tol * self.width]
+            n_iter += 1
             if len(climbing):
-                cells = np.round(means[moving] / (_SAME_PATH * self.width))
+                cells = np.round((places[climbing] - points[0]) / (_SAME_PATH * self.width))
                 firsts, _, inverse = distinct_rows(cells, np.ones(len(cells)))
                 leaders[climbing] = climbing[firsts][inverse]
                 leaders, climbing = leaders[leaders], climbing[firsts]
         return places[leaders], n_iter
 
-    def _sums(self, queries: Floats, values: Floats, n_threads: int | None) -> Floats:
-        """For each query, the kernel-weighted sum of the support's rows of `values`."""
-        code, count = self.distance.code, len(values)
-        sums, step = np.empty((len(queries), values.shape[1])), max(8, _CACHED_CELLS // count)
+    def _sums(self, queries: Floats, columns: int) -> Floats:
+        """For each query, its density, then the weighted sum of the offsets in each column."""
+        index, sums = self.support.index, np.empty((len(queries), 1 + columns))
+        weights, rate = index.by_leaf(self.support.weights, 0), -1 / self.width**2
 
-        def block(start: int, stop: int) -> None:
-            for first in range(start, stop, step):
-                part = slice(first, min(first + step, stop))
-                rows = queries[part].astype(self.panels.dtype, copy=False)
-                table = raw_table(rows, self.panels, count, code, 1).astype(np.float64, copy=False)
-                if not self.distance.rooted:
-                    table *= table
-                table *= -1 / self.width**2
-                np.maximum(table, _LEAST_EXPONENT, out=table)
-                sums[part] = np.exp(table, out=table) @ values
+        def run(batch: Batch) -> None:
+            totals = aligned_empty((1 + columns, LEAF), np.float64)
+            _sum_kernels(index.tree, batch, weights, rate, self.rooted, totals, sums)
 
-        cost = count * (60 + pair_cost(self.panels[:, :, 0], code))
-        map_blocks(block, len(queries), cost, n_threads)
+        map_batches(run, index, queries, None, len(index.order) // 8, self.n_threads)
         return sums
+
+
+@kernel
+def _sum_kernels(
+    tree: Tree,
+    batch: Batch,
+    weights: Floats,
+    rate: float,
+    rooted: bool,
+    totals: Floats,
+    sums: Floats,
+) -> None:
+    queries, columns = batch.queries, tree.leaves.shape[1]
+    for query in range(len(queries)):
+        for column in range(len(totals)):
+            store_wide(totals, column, wide(weights, 0) * 0)
+        for leaf in range(len(weights)):
+            raw = leaf_distances(tree, leaf, queries, query)
+            exponents = (raw if rooted else raw * raw) * rate
+            if not bits(exponents > _LEAST_EXPONENT):
+                continue
+            values = exp(exponents) * wide(weights, leaf)
+            store_wide(totals, 0, wide(totals, 0) + values)
+            for column in range(len(totals) - 1):
+                offsets = wide(tree.leaves, leaf * columns + column) - queries[query, column]
+                total = wide(totals, column + 1)
+                store_wide(
+                    totals, column + 1, where(values > 0, fma(values, offsets, total), total)
+                )
+        for column in range(len(totals)):
+            sums[batch.ids[query], column] = lane_sum(wide(totals, column))

@@ -12,7 +12,6 @@ from covey.engine.forest import find
 from covey.engine.leaves import (
     LEAF,
     ROOT,
-    Batch,
     Tree,
     box_gaps,
     descend,
@@ -21,29 +20,35 @@ from covey.engine.leaves import (
     move_on,
     wide,
 )
-from covey.engine.tree import Index, by_node, map_batches
+from covey.engine.screen import uncleared
+from covey.engine.tree import Batch, Index, by_node, map_batches
 from covey.engine.vectors import bits, element_pointer, lowest_bit
 
 
 def components_within(
     index: Index, X: Floats, radius: float, n_threads: int | None = None
 ) -> Labels:
-    """A label for each indexed row of `X`, shared by all that a chain of short steps reaches."""
-    tree, places = index.tree, np.arange(len(X))
+    """A label for each row of `X`, shared by all that a chain of short steps reaches.
+
+    A row that has been taken out of the index is noise.
+    """
+    tree, places, radii = index.tree, np.arange(len(X)), np.full(LEAF, float(radius))
+    present = tree.rows.reshape(-1)[: len(X)] < np.inf
     parents, members = places.copy(), np.arange(float(tree.rows.size))
     first_places = by_node(places[::LEAF].astype(float), np.minimum, np.inf)
     shared = first_places, parents, members, np.full(len(first_places), -1)
     map_batches(
-        lambda batch: _link(tree, batch, float(radius), *shared, np.zeros(LEAF)),
+        lambda batch: _link(tree, batch, radii, *shared, np.zeros(LEAF)),
         index,
         X,
-        places,
+        places[present],
         n_threads=n_threads,
     )
     while not np.array_equal(grandparents := parents[parents], parents):
         parents = grandparents
+    numbers = np.cumsum(present & (parents == places), dtype=np.int32) - 1
     labels = np.empty(len(X), np.int32)
-    labels[index.order] = (np.cumsum(parents == places) - 1)[parents]
+    labels[index.order] = np.where(present, numbers[parents], -1)
     return labels
 
 
@@ -73,7 +78,7 @@ def _unite(parents: Indices, one: int, other: int) -> int:
 def _link(
     tree: Tree,
     batch: Batch,
-    radius: float,
+    radii: Floats,
     first_places: Floats,
     parents: Indices,
     members: Floats,
@@ -85,8 +90,8 @@ def _link(
     Two hints spare most of the work, and may safely be out of date: `members` names a member of
     each row's set, and `wholes` a member of the set that holds all of a node, or is -1.
     """
-    queries, _, places, starts, group = batch
-    first_leaf = len(tree.axis)
+    queries, _, places, starts, group, screen = batch
+    first_leaf, radius = len(tree.axis), radii[0]
     for number in range(len(starts) - 1):
         start, stop = starts[number], starts[number + 1]
         in_use = load_group(queries, start, stop, group)
@@ -95,7 +100,7 @@ def _link(
         node = trail = ROOT
         while node:
             active, whole = 0, wholes[node]
-            if first_places[node] <= places[stop - 1]:
+            if first_places[node] <= places[stop - 1] and tree.least_row[node] < np.inf:
                 active = in_use & bits(box_gaps(tree, node, group) <= radius)
             if active and whole < 0 and node < first_leaf:
                 left, right = wholes[2 * node], wholes[2 * node + 1]
@@ -108,6 +113,7 @@ def _link(
                 node, trail = descend(tree, node, trail, queries, (start + stop) >> 1)
                 continue
             leaf = node - first_leaf
+            active = uncleared(screen, leaf, start, active, radii)
             while active:
                 lane = lowest_bit(active)
                 active &= active - 1
@@ -123,8 +129,11 @@ def _link(
                 roots[lane] = root
             node, trail = move_on(node, trail)
         for leaf in range(places[start] // LEAF, places[stop - 1] // LEAF + 1):
-            whole = find(parents, leaf * LEAF)
-            for place in range(leaf * LEAF, min((leaf + 1) * LEAF, len(parents))):
+            present = bits(wide(tree.rows, leaf) < np.inf)
+            whole = find(parents, leaf * LEAF + lowest_bit(present)) if present else -1
+            while present:
+                place = leaf * LEAF + lowest_bit(present)
+                present &= present - 1
                 members[place] = root = find(parents, place)
                 whole = whole if root == whole else -1
             wholes[first_leaf + leaf] = whole

@@ -140,9 +140,9 @@ class OPTICS(CoreClusterer):
         radius = self._choose_eps(training, eps, min_samples)
         valleys = np.empty(len(reachability), np.int32)
         valleys[self.ordering_] = np.cumsum(reachability[self.ordering_] > radius)
-        cores, others = np.flatnonzero(core <= radius), np.flatnonzero(core > radius)
-        index = training.index_of(cores, self.n_threads) if len(cores) else training.index
-        self._store_cores(training, cores, index, valleys[training.firsts[cores]], others, radius)
+        is_core = core <= radius
+        labels = np.where(is_core, valleys[training.firsts], -1)
+        self._store_cores(training, training.index.only(is_core), labels, ~is_core, radius)
 
     def _store_valleys(self, training: Training, reachability: Floats, min_samples: int) -> None:
         from sklearn.cluster import cluster_optics_xi

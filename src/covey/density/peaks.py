@@ -72,8 +72,9 @@ class DensityPeaks(NeighbourClusterer):
             warn_of_few_distinct_rows(n, check_n_clusters(self.n_clusters, len(training.rows)))
         self.cutoff_ = self._cutoff(training)
         support = support_of(training, max(_MOST_PAIRS // n, _LEAST_SUPPORT), self.n_threads)
-        field = Field(training, support, self.distance_, self.cutoff_)
-        density = field.density(points, self.n_threads)
+        density = Field(support, self.cutoff_, self.distance_.rooted, self.n_threads).density(
+            points
+        )
         # A row is not its own neighbour, though its copies are.
         density = np.maximum(density - min(training.weights.min(), 1), 0)
         parents, separation = self._nearest_denser(training, density)

@@ -16,7 +16,7 @@ from numba.extending import intrinsic, models, register_model
 
 from covey.engine.arrays import Floats, Indices
 from covey.engine.compiling import subkernel
-from covey.engine.tiles import _add_gap, _add_square, _keep_largest_gap
+from covey.engine.tiles import STEPS
 from covey.engine.vectors import (
     Vector,
     broadcast,
@@ -27,7 +27,6 @@ from covey.engine.vectors import (
     store_to,
 )
 
-STEPS = _add_square, _add_gap, _keep_largest_gap  # by metric code
 LEAF = 32
 ROOT = np.intp(1)
 TABLE = -1  # the code of a tree without boxes: each query is a row of ready distances
@@ -44,16 +43,8 @@ class Tree(NamedTuple):
     least_row: Floats  # (nodes,)
     axis: Indices  # (nodes / 2,) the column that each inner node splits
     cut: Floats
-
-
-class Batch(NamedTuple):
-    """Some queries in groups of near ones. Group `g` is `starts[g]:starts[g + 1]`."""
-
-    queries: Floats
-    ids: Indices  # each query's number among all the queries
-    places: Indices  # where each lies among the lanes of the leaves, exactly if it is indexed
-    starts: Indices
-    group: Floats  # (columns, LEAF) room for one group
+    untested_from: int  # the boxes of these nodes rule out too little to be worth a look
+    untested_to: int
 
 
 class Wide(Vector):
@@ -74,18 +65,18 @@ class _Model(models.PrimitiveModel):
 WIDE = Wide()
 
 
-def _pointer(context: Any, builder: Any, kind: Any, array: Any, index: Any, size: Any) -> Any:
+def run_pointer(context: Any, builder: Any, kind: Any, array: Any, index: Any, size: Any) -> Any:
     """The address of the `index`-th run of `size` elements."""
     size = index.type(size) if isinstance(size, int) else size
     return element_pointer(context, builder, kind, array, builder.mul(index, size), size)
 
 
-def _field(builder: Any, kind: Any, record: Any, name: str) -> tuple[Any, Any]:
+def field_of(builder: Any, kind: Any, record: Any, name: str) -> tuple[Any, Any]:
     position = kind.fields.index(name)
     return kind[position], builder.extract_value(record, position)
 
 
-def _length(context: Any, builder: Any, kind: Any, array: Any, axis: int) -> Any:
+def length_of(context: Any, builder: Any, kind: Any, array: Any, axis: int) -> Any:
     return builder.extract_value(context.make_array(kind)(context, builder, array).shape, axis)
 
 
@@ -112,7 +103,7 @@ def wide(typing: Any, array: Any, index: Any) -> Any:
     """The `index`-th run of `LEAF` elements."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return load_from(builder, _pointer(context, builder, array, *args, LEAF), WIDE)
+        return load_from(builder, run_pointer(context, builder, array, *args, LEAF), WIDE)
 
     return WIDE(array, types.intp), emit
 
@@ -120,7 +111,7 @@ def wide(typing: Any, array: Any, index: Any) -> Any:
 @intrinsic
 def store_wide(typing: Any, array: Any, index: Any, value: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        store_to(builder, _pointer(context, builder, array, *args[:2], LEAF), args[2])
+        store_to(builder, run_pointer(context, builder, array, *args[:2], LEAF), args[2])
 
     return types.void(array, types.intp, WIDE), emit
 
@@ -130,17 +121,17 @@ def leaf_distances(typing: Any, tree: Any, leaf: Any, queries: Any, query: Any) 
     """From one query to each row of a leaf."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        code = _field(builder, tree, args[0], "code")[1]
-        leaves = _field(builder, tree, args[0], "leaves")
-        columns = _length(context, builder, queries, args[2], 1)
-        ours = _pointer(context, builder, queries, args[2], args[3], columns)
+        code = field_of(builder, tree, args[0], "code")[1]
+        leaves = field_of(builder, tree, args[0], "leaves")
+        columns = length_of(context, builder, queries, args[2], 1)
+        ours = run_pointer(context, builder, queries, args[2], args[3], columns)
         total = cgutils.alloca_once_value(builder, WIDE.llvm(None))
         with builder.if_else(builder.icmp_signed("==", code, code.type(TABLE))) as (ready, fresh):
             with ready:
                 builder.store(_wide_at(builder, ours, args[1]), total)
             with fresh:
                 size = builder.mul(columns, columns.type(LEAF))
-                theirs = _pointer(context, builder, *leaves, args[1], size)
+                theirs = run_pointer(context, builder, *leaves, args[1], size)
 
                 def pair(column: Any) -> tuple[Any, Any]:
                     return _wide_at(builder, theirs, column), _spread(builder, ours, column)
@@ -151,16 +142,18 @@ def leaf_distances(typing: Any, tree: Any, leaf: Any, queries: Any, query: Any) 
     return WIDE(tree, types.intp, queries, types.intp), emit
 
 
-def _box_measure(choose: Callable[[Any, Any, Any, Any], Any]) -> Any:
+def _box_measure(choose: Callable[[Any, Any, Any, Any], Any], untested: float) -> Any:
     """An intrinsic for the distances from a group to the points that `choose` picks in a box."""
 
     @intrinsic
     def measure(typing: Any, tree: Any, node: Any, group: Any) -> Any:
         def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-            columns = _length(context, builder, group, args[2], 0)
+            columns = length_of(context, builder, group, args[2], 0)
             ours = context.make_array(group)(context, builder, args[2]).data
             low, high = (
-                _pointer(context, builder, *_field(builder, tree, args[0], name), args[1], columns)
+                run_pointer(
+                    context, builder, *field_of(builder, tree, args[0], name), args[1], columns
+                )
                 for name in ("low", "high")
             )
 
@@ -169,8 +162,18 @@ def _box_measure(choose: Callable[[Any, Any, Any, Any], Any]) -> Any:
                 sides = _spread(builder, low, column), _spread(builder, high, column)
                 return choose(builder, values, *sides), values
 
-            total = cgutils.alloca_once_value(builder, WIDE.llvm(None))
-            _fold_columns(builder, _field(builder, tree, args[0], "code")[1], columns, pair, total)
+            code, first, last = (
+                field_of(builder, tree, args[0], name)[1]
+                for name in ("code", "untested_from", "untested_to")
+            )
+            outside = (
+                builder.icmp_signed("<", args[1], first),
+                builder.icmp_signed(">=", args[1], last),
+            )
+            total = cgutils.alloca_once_value(builder, WIDE.llvm([untested] * LEAF))
+            with builder.if_then(builder.or_(*outside)):
+                builder.store(WIDE.llvm(None), total)
+                _fold_columns(builder, code, columns, pair, total)
             return builder.load(total)
 
         return WIDE(tree, types.intp, group), emit
@@ -188,7 +191,7 @@ def _farthest_point(builder: Any, values: Any, low: Any, high: Any) -> Any:
 
 
 # Both round as `leaf_distances` does, so they bound its values exactly.
-box_gaps, box_spans = _box_measure(_nearest_point), _box_measure(_farthest_point)
+box_gaps, box_spans = _box_measure(_nearest_point, 0.0), _box_measure(_farthest_point, np.inf)
 
 
 @subkernel
@@ -211,12 +214,12 @@ def descend(typing: Any, tree: Any, node: Any, trail: Any, queries: Any, guide: 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         axis, cut = (
             builder.load(
-                _pointer(context, builder, *_field(builder, tree, args[0], name), args[1], 1)
+                run_pointer(context, builder, *field_of(builder, tree, args[0], name), args[1], 1)
             )
             for name in ("axis", "cut")
         )
-        columns = _length(context, builder, queries, args[3], 1)
-        row = _pointer(context, builder, queries, args[3], args[4], columns)
+        columns = length_of(context, builder, queries, args[3], 1)
+        row = run_pointer(context, builder, queries, args[3], args[4], columns)
         right = builder.fcmp_ordered(">", builder.load(builder.gep(row, [axis])), cut)
         one = axis.type(1)
         child = builder.or_(builder.shl(args[1], one), builder.zext(right, axis.type))

@@ -16,8 +16,6 @@ from covey.engine.distances.codes import Code
 from covey.engine.leaves import (
     LEAF,
     ROOT,
-    TABLE,
-    Batch,
     Tree,
     box_gaps,
     box_spans,
@@ -28,8 +26,9 @@ from covey.engine.leaves import (
     store_wide,
     wide,
 )
+from covey.engine.screen import uncleared
 from covey.engine.tiles import SQUARED
-from covey.engine.tree import Index, build_index, by_node, map_batches
+from covey.engine.tree import Batch, Index, build_index, by_node, map_batches
 from covey.engine.vectors import (
     bits,
     lane_count,
@@ -185,7 +184,7 @@ def weight_within(
     """`count_within` for an index. `places` is as in `map_batches`."""
     by_leaf = index.by_leaf(np.ones(len(index.order)) if weights is None else weights, 0)
     totals, counts = by_node(by_leaf.sum(axis=1), np.add, 0.0), np.zeros(len(queries))
-    limits = float(radius), float(enough)
+    limits = np.full(LEAF, float(radius)), float(enough)
     map_batches(
         lambda batch: _count(index.tree, batch, by_leaf, totals, *limits, counts),
         index,
@@ -235,7 +234,7 @@ def _search(
     distances: Floats,
     state: Floats,
 ) -> None:
-    queries, ids, _, starts, group = batch
+    queries, ids, _, starts, group, screen = batch
     sieved, first_leaf, width = len(sieve.tags) > 0, len(tree.axis), rows.shape[1]
     for number in range(len(starts) - 1):
         start, stop = starts[number], starts[number + 1]
@@ -264,6 +263,7 @@ def _search(
                 node, trail = descend(tree, node, trail, queries, (start + stop) >> 1)
                 continue
             leaf = node - first_leaf
+            active = uncleared(screen, leaf, start, active, state)
             while active:
                 lane = lowest_bit(active)
                 active &= active - 1
@@ -304,12 +304,12 @@ def _count(
     batch: Batch,
     weights: Floats,
     totals: Floats,
-    radius: float,
+    radii: Floats,
     enough: float,
     counts: Floats,
 ) -> None:
-    queries, ids, _, starts, group = batch
-    first_leaf = len(tree.axis)
+    queries, ids, _, starts, group, screen = batch
+    first_leaf, radius = len(tree.axis), radii[0]
     for number in range(len(starts) - 1):
         start, stop = starts[number], starts[number + 1]
         wanting = load_group(queries, start, stop, group)
@@ -319,11 +319,12 @@ def _count(
             # A box that lies within the radius of every query that it touches is counted whole.
             whole = False
             if active and node < first_leaf:
-                if tree.code != TABLE:
-                    whole = not active & bits(box_spans(tree, node, group) > radius)
+                whole = not active & bits(box_spans(tree, node, group) > radius)
                 if not whole:
                     node, trail = descend(tree, node, trail, queries, (start + stop) >> 1)
                     continue
+            else:
+                active = uncleared(screen, node - first_leaf, start, active, radii)
             while active:
                 lane = lowest_bit(active)
                 active &= active - 1

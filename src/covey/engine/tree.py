@@ -1,8 +1,8 @@
 """Building the k-d tree, and cutting queries into the batches that walk it."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -10,8 +10,9 @@ from covey.engine.arrays import Floats, Indices, aligned_empty
 from covey.engine.compiling import kernel
 from covey.engine.distances.codes import PRECOMPUTED, Code, is_plain
 from covey.engine.distances.table import pair_cost, raw_table
-from covey.engine.leaves import LEAF, TABLE, Batch, Tree
+from covey.engine.leaves import LEAF, TABLE, Tree
 from covey.engine.panels import pack
+from covey.engine.screen import Narrow, Screen, narrow_leaves, screen_for
 from covey.engine.threads import map_blocks, run_tasks
 from covey.engine.tiles import SQUARED
 
@@ -28,6 +29,7 @@ class Index:
     order: Indices  # the rows, leaf by leaf
     code: Code
     scanned: Floats  # the rows if they are scanned; their numbers if distances are precomputed
+    narrow: Narrow
 
     def by_leaf(self, values: np.ndarray, spare: float) -> Floats:
         """One value a row, laid out like `tree.rows`."""
@@ -35,6 +37,34 @@ class Index:
         flat = laid_out.reshape(-1)
         flat[: len(self.order)], flat[len(self.order) :] = values[self.order], spare
         return laid_out
+
+    def only(self, kept: np.ndarray) -> "Index":
+        """The index in which no search of finite radius finds a row that is not `kept`."""
+        tree, narrow = self.tree, self.narrow
+        leaf, lane = np.divmod(np.flatnonzero(~kept[self.order]), LEAF)
+
+        def blanked(array: Floats) -> Floats:
+            copy = aligned_empty(array.shape, array.dtype)
+            copy[:] = array
+            if len(copy):
+                copy[leaf, ..., lane] = np.inf
+            return copy
+
+        rows = blanked(tree.rows)
+        least = by_node(rows.min(axis=1), np.minimum, np.inf)
+        tree = tree._replace(leaves=blanked(tree.leaves), rows=rows, least_row=least)
+        return replace(self, tree=tree, narrow=narrow._replace(leaves=blanked(narrow.leaves)))
+
+
+class Batch(NamedTuple):
+    """Some queries in groups of near ones. Group `g` is `starts[g]:starts[g + 1]`."""
+
+    queries: Floats
+    ids: Indices  # each query's number among all the queries
+    places: Indices  # where each lies among the lanes of the leaves, exactly if it is indexed
+    starts: Indices
+    group: Floats  # (columns, LEAF) room for one group
+    screen: Screen
 
 
 def by_node(of_leaves: Floats, combine: np.ufunc, empty: float) -> Floats:
@@ -76,8 +106,16 @@ def build_index(
     )
     boxes = by_node(low, np.minimum, np.inf), by_node(high, np.maximum, -np.inf)
     least = by_node(least, np.minimum, np.inf)
-    tree = Tree(int(code) if is_plain(code) else TABLE, leaves, numbers, *boxes, least, axis, cut)
-    return Index(tree, order, code, scanned)
+    walked = int(code) if is_plain(code) else TABLE
+    tree = Tree(walked, leaves, numbers, *boxes, least, axis, cut, *_untested(n_inner, X.shape[1]))
+    return Index(tree, order, code, scanned, narrow_leaves(leaves, low, high, tree.code))
+
+
+def _untested(first_leaf: int, columns: int) -> tuple[int, int]:
+    """With more columns, a box near the leaves is hardly smaller than its parent's."""
+    if columns < 10:
+        return (0, 0) if columns else (0, 2 * first_leaf)
+    return first_leaf // 4, first_leaf if columns < 32 else 2 * first_leaf
 
 
 def _split(X: Floats, keys: Indices, axis: Indices, cut: Floats, n_threads: int | None) -> None:
@@ -195,7 +233,8 @@ def map_batches(
             rows = as_queries(queries.take(ids[part], axis=0)).astype(np.float64, copy=False)
             group = aligned_empty((columns, LEAF), np.float64)
             group.fill(0)
-            function(Batch(rows, ids[part], places[part], _group_starts(homes[part]), group))
+            starts, screen = _group_starts(homes[part]), screen_for(index.narrow, rows)
+            function(Batch(rows, ids[part], places[part], starts, group, screen))
 
     visited = n_rows if tree.code == TABLE else min(n_rows, (100 + kept) * 2 ** min(columns, 40))
     map_blocks(
@@ -209,12 +248,13 @@ def map_batches(
 def _tabulator(index: Index) -> Callable[[Floats], Floats]:
     """A function from queries to their distances to every lane of every leaf."""
     panels, count = pack(index.scanned), len(index.order)
+    absent = np.flatnonzero(index.tree.rows == np.inf)
 
     def tabulate(queries: Floats) -> Floats:
         table = np.empty((len(queries), index.tree.rows.size))
         queries = queries.astype(panels.dtype, copy=False)
         table[:, :count] = raw_table(queries, panels, count, index.code, 1)
-        table[:, count:] = np.inf
+        table[:, absent] = np.inf
         return table
 
     return tabulate

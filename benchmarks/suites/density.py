@@ -1,0 +1,102 @@
+"""Neighbour search and the density methods beside their peers."""
+
+import subprocess
+import sys
+
+import numpy as np
+from sklearn.metrics import adjusted_rand_score
+
+import covey
+from benchmarks.harness import overlapping_blobs, print_table, timed
+from covey.engine.neighbours import nearest_neighbours
+
+HEADER = ["Data", "Rows", "Columns", "covey (s)", "Peer", "Peer (s)", "Ratio", "Target", "ARI"]
+
+
+def data_of(kind, n, columns):
+    if kind == "uniform":
+        return np.random.default_rng(0).random((n, columns))
+    return overlapping_blobs(n, columns, 20)[0]
+
+
+def race(kind, X, ours, peers, target):
+    """One row: covey against the fastest of `peers`. Each is warmed on a few rows, and run once."""
+    seconds, labels = timed(lambda: ours(X))
+    runs = {}
+    for name, peer in peers.items():
+        peer(X[:300].copy())
+        runs[name] = timed(lambda peer=peer: peer(X), budget=0.5, warm_up=False)
+    fastest = min(runs, key=lambda name: runs[name][0])
+    ratio = runs[fastest][0] / seconds
+    verdict = f"{target}x" + ("" if ratio >= target else " (missed)")
+    agreement = adjusted_rand_score(labels, runs[fastest][1])
+    return kind, *X.shape, seconds, fastest, runs[fastest][0], ratio, verdict, agreement
+
+
+def dbscan(data):
+    from dbscan import DBSCAN as wang
+    from sklearn.cluster import DBSCAN as scikit_learn
+    from sklearnex.cluster import DBSCAN as intelex
+
+    def row(kind, columns):
+        X = data_of(kind, 200_000, columns)
+        eps = float(np.sqrt(np.quantile(nearest_neighbours(X, 10, X[:2000])[1][:, -1], 0.8)))
+        # scikit-learn takes minutes at 15 columns, and intelex compares every pair even at 3.
+        peers = {
+            "dbscan": lambda X: wang(X, eps=eps, min_samples=10)[0],
+            "scikit-learn": scikit_learn(eps, min_samples=10, n_jobs=-1).fit_predict,
+        }
+        if columns > 3:
+            peers = {"scikit-learn-intelex": intelex(eps, min_samples=10).fit_predict}
+        return race(kind, X, covey.DBSCAN(eps, min_samples=10).fit_predict, peers, 1.2)
+
+    cases = [("blobs", 3), ("uniform", 3), ("blobs", 15)]
+    print_table("DBSCAN", HEADER, (row(*case) for case in cases))
+
+
+def hdbscan(data):
+    from fast_hdbscan import HDBSCAN
+
+    # fast_hdbscan does not count a row among its own neighbours.
+    peers = {"fast_hdbscan": HDBSCAN(min_cluster_size=100, min_samples=9).fit_predict}
+    ours = covey.HDBSCAN(100, 10).fit_predict
+    cases = [("blobs", 200_000, 3), ("uniform", 200_000, 3), ("blobs", 200_000, 15)]
+    rows = (race(case[0], data_of(*case), ours, peers, 2) for case in cases)
+    print_table("HDBSCAN", HEADER, rows)
+
+
+def optics(data):
+    from sklearn.cluster import OPTICS
+
+    def row(columns, eps):
+        settings = {"min_samples": 10, "cluster_method": "dbscan", "eps": eps}
+        peers = {"scikit-learn": OPTICS(**settings).fit_predict}
+        X = data_of("blobs", 4000, columns)
+        return race("blobs", X, covey.OPTICS(**settings).fit_predict, peers, 50)
+
+    print_table("OPTICS", HEADER, (row(*case) for case in [(3, 0.9), (15, 3.6)]))
+
+
+_MEASURE = """
+import sys, time, covey
+from benchmarks.harness import overlapping_blobs
+X, model = overlapping_blobs(10**6, 3, 20)[0], covey.make(sys.argv[1], 20)
+model.fit(X[:5000])
+start = time.perf_counter()
+model.fit(X)
+print(time.perf_counter() - start, open("/proc/self/status").read().split("VmHWM:")[1].split()[0])
+"""
+
+
+def memory(data):
+    def row(name):
+        command = [sys.executable, "-c", _MEASURE, name]
+        seconds, kilobytes = map(float, subprocess.check_output(command).split())
+        verdict = "1 GB" + ("" if kilobytes < 1e6 else " (missed)")
+        return name, seconds, kilobytes / 1000, verdict
+
+    header = ["Method", "Fit (s)", "Peak of the process (MB)", "Target"]
+    print_table("A million rows of 3 columns", header, map(row, ["dbscan", "hdbscan", "genie"]))
+
+
+TABLES = [dbscan, hdbscan, optics, memory]

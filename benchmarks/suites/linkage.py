@@ -1,0 +1,32 @@
+"""Agglomerative clustering and Genie beside their peers."""
+
+from scipy.cluster.hierarchy import fcluster
+
+import covey
+from benchmarks.harness import print_table
+from benchmarks.suites.density import HEADER, data_of, race
+
+
+def agglomerative(data):
+    import fastcluster
+
+    def row(linkage, columns, target):
+        # Its Ward without a matrix is the faster of its two.
+        build = fastcluster.linkage_vector if linkage == "ward" else fastcluster.linkage
+        peers = {"fastcluster": lambda X: fcluster(build(X, linkage), 20, "maxclust")}
+        ours = covey.Agglomerative(20, linkage=linkage).fit_predict
+        return linkage, *race("blobs", data_of("blobs", 15_000, columns), ours, peers, target)
+
+    cases = [("ward", 3, 3), ("ward", 15, 3), ("average", 3, 2), ("average", 15, 2)]
+    print_table("Agglomerative", ["Linkage", *HEADER], (row(*case) for case in cases))
+
+
+def genie(data):
+    from genieclust import Genie
+
+    peers, ours = {"genieclust": Genie(20).fit_predict}, covey.Genie(20).fit_predict
+    cases = [("blobs", 200_000, 3), ("blobs", 30_000, 15)]
+    print_table("Genie", HEADER, (race(case[0], data_of(*case), ours, peers, 1) for case in cases))
+
+
+TABLES = [agglomerative, genie]
