@@ -1,5 +1,6 @@
 """AutoCluster from end to end, on the tables that trip other pipelines."""
 
+import html
 import json
 import pickle
 
@@ -11,6 +12,7 @@ from sklearn.metrics import adjusted_rand_score
 
 import covey
 from covey import AutoCluster
+from covey.report.page import percent
 from covey.tables import TableWarning
 from tests.cases import blobs, same_partition
 
@@ -178,8 +180,8 @@ def test_shuffled_columns_are_called_weak():
     verdict = fitted.explain()["verdict"]
     assert fitted.structure_ != "strong" and fitted.n_clusters_ >= 2
     assert "weak" in verdict["headline"] + verdict["detail"]
-    page = fitted.report()
-    assert f"{verdict['stability']:.0%}" in page
+    page = html.unescape(fitted.report())
+    assert percent(verdict["stability"]) in page
     assert f"{verdict['reference']['shuffled']:.2f}" in page
 
 

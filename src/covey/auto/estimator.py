@@ -131,15 +131,14 @@ class AutoCluster(Clusterer):
         table = frame if has_names(X) else X
         preparation, weights = self._prepare(table, frame, sample_weight)
         earlier = None if like is None else _labels_from(like, table)
-        values = preparation.values(frame) if preparation.used else frame
-        Z, empty = preparation.transform(values, self.n_threads), preparation.unobserved(values)
+        values, Z, empty = _prepared(preparation, frame, self.n_threads)
         counting = weights * ~empty
 
         progress("Finding the segments")
         selection = self._select(preparation, Z, counting, self.n_clusters, rng)
         if like is not None and self.n_clusters is None and selection.structure != "strong":
             # Only clear evidence is reason enough to change the number of segments.
-            k = min(like.n_clusters_, np.count_nonzero(counting))
+            k = min(like.n_clusters_, int(np.count_nonzero(counting)))
             if k != selection.n_clusters:
                 selection = self._select(preparation, Z, counting, k, rng)
         found = np.where(empty, -1, selection.labels).astype(np.int32)
@@ -161,7 +160,7 @@ class AutoCluster(Clusterer):
         self.preparation_, self.structure_ = preparation, selection.structure
         self.labels_, self.n_clusters_ = self._numbers[segmented.labels], len(order)
         self.n_features_in_ = frame.width
-        vars(self).pop("feature_names_in_", None)
+        self.__dict__.pop("feature_names_in_", None)
         if has_names(X):
             self.feature_names_in_ = np.array(frame.columns, object)
         return self
@@ -177,10 +176,9 @@ class AutoCluster(Clusterer):
         """Each row's segment, distance and unusual-row flag, and any warnings about the table."""
         frame, preparation = self._new_frame(X), self.preparation_
         if not frame.height:
-            nothing = (np.empty(0, kind) for kind in (np.int32, float, bool, object))
-            return Assignment(*nothing, [])  # type: ignore[call-arg]
-        values = preparation.values(frame) if preparation.used else frame
-        Z, empty = preparation.transform(values, self.n_threads), preparation.unobserved(values)
+            none = np.empty(0)
+            return Assignment(none.astype("i4"), none, none > 0, none.astype(object), [])
+        values, Z, empty = _prepared(preparation, frame, self.n_threads)
         labels = renumber(self._selection.predict(Z, self.n_threads), self._order)
         labels[empty] = -1
         territory = self._explanation.territory
@@ -189,9 +187,8 @@ class AutoCluster(Clusterer):
         reason = np.full(len(labels), None)
         reason[labels < 0], reason[empty] = OUTLIER, EMPTY_ROW
         unusual = territory.unusual(labels, distance, numbers)
-        return Assignment(
-            self._numbers[labels], distance, unusual, reason, preparation.drift(frame)
-        )
+        warnings = preparation.drift(frame)
+        return Assignment(self._numbers[labels], distance, unusual, reason, warnings)
 
     def explain(self, X: Any = None) -> Facts:
         """Everything in the report, as plain data.
@@ -225,11 +222,8 @@ class AutoCluster(Clusterer):
         )
         if self.weight is not None:
             column = preparation.columns[frame.columns.index(ignore[-1])]
-            column.role, column.reason, column.treatment = (
-                "weight",
-                "as you asked",
-                "weighs each row",
-            )
+            column.role, column.reason = "weight", "as you asked"
+            column.treatment = "says how much each row counts"
         return preparation, weights
 
     def _select(
@@ -241,7 +235,7 @@ class AutoCluster(Clusterer):
         rng: np.random.Generator,
     ) -> Selection:
         if n_clusters is not None:
-            n_clusters = check_n_clusters(n_clusters, np.count_nonzero(weights))
+            n_clusters = check_n_clusters(n_clusters, int(np.count_nonzero(weights)))
         min_size = None if self.min_size is None else check_number(self.min_size, "min_size")
         options: dict[str, Any] = {
             "sources": np.unique(preparation.sources or [""], return_inverse=True)[1],
@@ -273,6 +267,15 @@ class AutoCluster(Clusterer):
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.string = True
         return tags
+
+
+def _prepared(
+    preparation: Preparation, frame: pl.DataFrame, n_threads: int | None
+) -> tuple[pl.DataFrame, Floats, NDArray[np.bool_]]:
+    """The values in their own units, the points, and which rows have nothing observed."""
+    # A frame of no columns would lose the number of rows.
+    values = preparation.values(frame) if preparation.used else frame
+    return values, preparation.transform(values, n_threads), preparation.unobserved(values)
 
 
 def _labels_from(model: Any, table: Any) -> Labels:
