@@ -57,13 +57,15 @@ def fuzzy_c_means(data):
     def rows():
         for columns, k, m in ((2, 5, 2.0), (10, 10, 2.0), (10, 10, 1.3), (50, 10, 1.3)):
             X = overlapping_blobs(100_000, columns, k)[0]
-            model = covey.FuzzyCMeans(k, m=m, max_iter=30, tol=0, random_state=0)
-            ours = timed(partial(model.fit, X))[0] / model.n_iter_
             theirs, result = once(partial(skfuzzy.cmeans, X.T, k, m, error=0, maxiter=30, seed=0))
-            yield columns, k, m, *verdict(ours, theirs / result[5], 20)
+            for name, init in (("given", X[:k]), ("searched", "kmeans")):
+                model = covey.FuzzyCMeans(k, m=m, init=init, max_iter=30, tol=0, random_state=0)
+                with warnings.catch_warnings(action="ignore"):
+                    ours = timed(partial(model.fit, X))[0] / model.n_iter_
+                yield columns, k, m, name, *verdict(ours, theirs / result[5], 20)
 
     title = "Fuzzy c-means beside scikit-fuzzy: 100,000 rows, a whole fit over its 30 iterations"
-    print_table(title, ["Columns", "k", "m", *TIMES], rows())
+    print_table(title, ["Columns", "k", "m", "Start", *TIMES], rows())
 
 
 def mixed_rows(n, numbers, categories, k, seed=0):

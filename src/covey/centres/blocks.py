@@ -39,7 +39,8 @@ def make_block(X: Floats, weights: Floats | None = None) -> Block:
 
 def run_length(vectors_a_panel: int) -> int:
     """How many panels to take at a time, so that they and their shares stay in the cache."""
-    return min(max(128 // vectors_a_panel, 4), 16) * PANEL_GROUP
+    groups = min(512 // vectors_a_panel, 7) | 1  # odd, or lines of a run would share cache sets
+    return groups * PANEL_GROUP
 
 
 class Rows(Protocol):
@@ -83,4 +84,12 @@ def map_new_rows(
 
 
 def _row_cost(X: Floats, k: int) -> float:
-    return k * (X.shape[1] + 8)
+    return even_row_cost(len(X), (k + 4) * (X.shape[1] + 12))
+
+
+def even_row_cost(n_rows: int, row_cost: float) -> float:
+    """A cost for `row_blocks` that gives 1, 2, 4, ... blocks, which threads share evenly.
+
+    It is also lowered: passes are many, and every block of each waits for the interpreter.
+    """
+    return 2 ** int(n_rows * row_cost).bit_length() / 4 / max(n_rows, 1)

@@ -6,14 +6,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from covey.centres.blocks import LANES, Block, Rows
-from covey.centres.losses import PULLS, Rule, panel_loss
+from covey.centres.blocks import Block, Rows
+from covey.centres.losses import DISTANCES, PULLS, TALLIES, Rule, run_cost, run_pulls
 from covey.centres.objectives import Fuzzy, work_for
 from covey.centres.refinement import Refined, merge, refine
 from covey.engine.arrays import Floats
 from covey.engine.compiling import kernel
 from covey.engine.tiles import CHEBYSHEV
-from covey.engine.vectors import fma, lane_sum, lanes, load, splat, store, where
+from covey.engine.vectors import lane_sum, load, splat, store, where
 
 
 class Slope(NamedTuple):
@@ -28,14 +28,17 @@ class Chebyshev(Fuzzy):
     metric = CHEBYSHEV
 
     def slope(self, block: Block, centres: Floats) -> Slope:
-        gradient, work = np.zeros((*centres.shape, LANES)), work_for(len(centres))
-        cost = _add_gradient(*block[:2], centres, self.rule(centres), work, gradient)
-        return Slope(cost, gradient.sum(-1))
+        scratch = work_for(*centres.shape), np.zeros((1, TALLIES, len(centres)))
+        gradient = np.zeros(centres.shape)
+        cost = _add_gradient(*block[:2], centres[None], self.rule(centres), *scratch, gradient)
+        return Slope(cost, gradient)
 
     def refined(self, rows: Rows, start: Floats, max_iter: int, tol: float) -> Refined:
         from scipy.optimize import minimize
 
-        start = refine(self, rows, start, max_iter=0).state  # refills empty clusters
+        start = refine(
+            self, rows, self.parted(rows, start), max_iter=0
+        ).state  # refills empty clusters
         cost, mass, spread, *_ = self.evaluate(rows, start)
         if cost == 0:
             return Refined(start, cost, 1, True)
@@ -59,22 +62,29 @@ class Chebyshev(Fuzzy):
 
 @kernel
 def _add_gradient(
-    panels: Floats, weights: Floats, centres: Floats, rule: Rule, work: Floats, gradient: Floats
+    panels: Floats,
+    weights: Floats,
+    population: Floats,
+    rule: Rule,
+    work: Floats,
+    tallies: Floats,
+    gradient: Floats,
 ) -> float:
-    """Each row pulls a centre along the first column in which they differ most."""
-    (k, columns), width, total = centres.shape, lanes(work), splat(work, 0)
-    for panel in range(len(panels)):
-        weight = load(weights, panel * width)
-        total = fma(panel_loss(panels, panel, centres, rule, work)[0], weight, total)
+    """The cost. Each row pulls a centre along the first column in which they differ most."""
+    (k, columns), (_, run, width), agent, cost = gradient.shape, work.shape, np.intp(0), 0.0
+    for first in range(0, len(panels), run):
+        count = min(run, len(panels) - first)
+        cost += run_cost(panels, weights, first, count, population, agent, rule, work)
+        run_pulls(weights, first, count, rule, work, tallies, agent)
         for centre in range(k):
-            distance = load(work, centre * width)
-            pull = where(distance > 0, load(work, (PULLS * k + centre) * width) * weight, 0)
             for column in range(columns):
-                gap = centres[centre, column] - load(panels, (panel * columns + column) * width)
-                taken, at = (
-                    where(abs(gap) == distance, pull, 0),
-                    (centre * columns + column) * width,
-                )
-                store(gradient, at, load(gradient, at) + where(gap < 0, 0 - taken, taken))
-                pull -= taken
-    return lane_sum(total)
+                slope, origin = splat(work, 0), population[agent, centre, column]
+                for place in range(count):
+                    gap = origin - load(panels, ((first + place) * columns + column) * width)
+                    distance = load(work, ((DISTANCES * k + centre) * run + place) * width)
+                    at = ((PULLS * k + centre) * run + place) * width
+                    taken = where((abs(gap) == distance) & (distance > 0), load(work, at), 0)
+                    store(work, at, load(work, at) - taken)
+                    slope += where(gap < 0, 0 - taken, taken)
+                gradient[centre, column] += lane_sum(slope)
+    return cost

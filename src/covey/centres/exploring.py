@@ -2,7 +2,7 @@
 
 import math
 import time
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
@@ -88,7 +88,7 @@ def _relocated(space: Space, centres: Floats, rng: np.random.Generator) -> Float
     return moved
 
 
-def draw(odds: Floats, rng: np.random.Generator) -> int:
-    """A position, with a chance in proportion to its odds."""
+def draw(odds: Floats, rng: np.random.Generator, count: int | None = None) -> Any:
+    """A position, or `count` of them, with chances in proportion to `odds`."""
     running = np.cumsum(odds)
-    return int(np.searchsorted(running, (1 - rng.random()) * running[-1]))
+    return np.searchsorted(running, (1 - rng.random(count)) * running[-1])

@@ -42,8 +42,10 @@ class FuzzyClusterer(SoftClusterer):
 
     def _store(self, centres: Floats, X: Floats, weights: Floats) -> None:
         super()._store(centres, X, weights)
-        self.membership_ = shares = self._memberships(X)
-        crispness = np.einsum("i,ij,ij->", weights, shares, shares) / weights.sum()
+        self.membership_ = self._memberships(X)
+        some = np.flatnonzero(weights > 0)
+        some = some[:: 1 + len(some) // 4096]
+        crispness = np.average(np.square(self.membership_[some]).sum(1), weights=weights[some])
         if self.n_clusters_ > 1 and crispness * self.n_clusters_ < _COLLAPSED:
             warnings.warn(
                 f"The clusters have collapsed: with m={self.m} every membership is about "
@@ -79,7 +81,7 @@ class FuzzyCMeans(FuzzyClusterer):
         m: float = 2.0,
         metric: str = "euclidean",
         effort: str = "auto",
-        init: Any = "kmeans",
+        init: Any = "auto",
         n_init: int | str = "auto",
         max_iter: int = 300,
         tol: float = 1e-5,
@@ -176,7 +178,7 @@ class LaplacianFCM(FuzzyClusterer):
         m: float = 2.0,
         tau: float = 1.0,
         effort: str = "auto",
-        init: Any = "kmeans",
+        init: Any = "auto",
         n_init: int | str = "auto",
         max_iter: int = 300,
         tol: float = 1e-5,

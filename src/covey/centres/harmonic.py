@@ -33,7 +33,7 @@ class KHarmonicMeans(SoftClusterer):
         *,
         p: float = 3.0,
         effort: str = "auto",
-        init: Any = "kmeans",
+        init: Any = "auto",
         n_init: int | str = "auto",
         max_iter: int = 300,
         tol: float = 1e-5,

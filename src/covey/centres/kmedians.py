@@ -33,7 +33,7 @@ class KMedians(RefinedClusterer):
         *,
         metric: str = "euclidean",
         effort: str = "auto",
-        init: Any = "kmeans",
+        init: Any = "auto",
         n_init: int | str = "auto",
         max_iter: int = 300,
         tol: float = 1e-5,

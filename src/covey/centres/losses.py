@@ -4,23 +4,31 @@ The soft objectives have one form. With E a row's losses to the centres, let rat
 closeness = ratio^exponent and total = Σ closeness. The row's membership is closeness / total, its
 pull is closeness * ratio * factor, and its cost is min(E) * total * factor. Only the factor
 differs. Ratios are at most 1, so nothing overflows, whatever the exponent.
+
+Each stage covers a run of panels before the next begins, so that its steps overlap.
 """
 
 import numpy as np
 
-from covey.centres.products import PULL_COLUMNS, SHARE_ROWS, add_pulls
+from covey.centres.blocks import PANEL_GROUP
+from covey.centres.products import (
+    DISTANCE_CENTRES,
+    PULL_COLUMNS,
+    SHARE_ROWS,
+    add_pulls,
+    store_distances,
+)
 from covey.engine.arrays import Floats
 from covey.engine.compiling import kernel, subkernel
-from covey.engine.exponential import expm1, power
-from covey.engine.nearest import least_two
-from covey.engine.tiles import panel_distances
+from covey.engine.exponential import expm1, raise_to
 from covey.engine.vectors import (
+    bits,
     fma,
-    lane,
     lane_sum,
     lanes,
     load,
     minimum,
+    prefetch,
     splat,
     sqrt,
     store,
@@ -33,139 +41,192 @@ NEAREST, ROOT_OF_NEAREST, FUZZY, LAPLACIAN, HARMONIC = range(5)
 # squared distance within which a row counts as lying on its centre.
 Rule = tuple[int, int, float, float]
 
-# The rows of a kernel's `work` array, each with a vector for every centre.
-DISTANCES, LOSSES, CLOSENESS, PULLS, WORK_ROWS = range(5)
+# A kernel's `work` has shape (lines, run, lanes). A line holds one value for each row of a run.
+# First come planes, each with a line for every centre, and then single lines.
+PULLS, DISTANCES, CLOSENESS, LOSSES, PLANES = range(5)
+LEAST, LABEL, TOTAL, FACTOR, LINES = range(5)
 MASS, SPREAD, RESTING, TALLIES = range(4)
 
 _SCATTER_FROM = 24  # with this many centres, adding each row to its own beats the dense product
 
 
 @subkernel
-def panel_loss(panels: Floats, panel: int, centres: Floats, rule: Rule, work: Floats) -> tuple:
-    """The cost of each row of a panel, and its nearest centre. It fills `work`."""
+def run_cost(
+    panels: Floats,
+    weights: Floats,
+    first: int,
+    count: int,
+    population: Floats,
+    agent: int,
+    rule: Rule,
+    work: Floats,
+) -> float:
+    """The weighted cost of `count` panels from `first`. It fills `work`, with ratios in `PULLS`."""
     kind, metric, exponent, scale = rule
-    k, width, zero = len(centres), lanes(work), np.intp(0)
-    size = k * width
-    panel_distances(centres, zero, k, panels, panel, metric, work, zero, width)
-    label, least, _ = least_two(work, k)
-    if kind <= ROOT_OF_NEAREST:
-        cost, pull = least, splat(work, 1)
-        if kind == ROOT_OF_NEAREST:
-            cost = sqrt(least)
-            pull = where(least > scale, 1 / cost, 0)
-        for centre in range(k):
-            store(work, PULLS * size + centre * width, where(label == centre, pull, 0))
-        return cost, label
-
-    losses = zero
+    k, width, line = population.shape[1], lanes(work), work.shape[1] * lanes(work)
+    plane, end = k * line, count * width
+    least_at, label_at = PLANES * plane + LEAST * line, PLANES * plane + LABEL * line
+    total_at, factor_at = PLANES * plane + TOTAL * line, PLANES * plane + FACTOR * line
+    for place in range(0, count, PANEL_GROUP):
+        for centre in range(0, k, DISTANCE_CENTRES):
+            store_distances(
+                panels, first + place, population, agent, centre, metric, work, DISTANCES * k, place
+            )
+    losses, cost = DISTANCES * plane, splat(work, 0)
     if kind == LAPLACIAN:
-        losses, least = LOSSES * size, splat(work, np.inf)
-        for at in range(0, size, width):
-            loss = expm1(load(work, at) * (-1 / scale)) * -scale
-            store(work, losses + at, loss)
-            least = minimum(least, loss)
-    total = splat(work, 0)
-    for at in range(0, size, width):
-        loss = load(work, losses + at)
-        ratio = where(loss > least, least / loss, 1)
-        closeness = power(ratio, exponent)
-        total += closeness
-        store(work, CLOSENESS * size + at, closeness)
-        store(work, PULLS * size + at, closeness * ratio)
-    if kind == HARMONIC:
-        factor = k / (total * total)
-        if exponent > 1:
-            factor *= power(least, exponent - 1)
-    else:
-        factor = power(1 / total, 1 + 1 / exponent)
-    for at in range(0, size, width):
-        pull = load(work, PULLS * size + at) * factor
-        if kind == LAPLACIAN:
-            pull *= (scale - load(work, losses + at)) * (1 / scale)
-        store(work, PULLS * size + at, pull)
-    return least * total * factor, label
+        losses = LOSSES * plane
+        for start in range(0, plane, line):
+            for at in range(start, start + end, width):
+                loss = expm1(load(work, DISTANCES * plane + at) * (-1 / scale)) * -scale
+                store(work, losses + at, loss)
+    for at in range(0, end, width):
+        least, label, centre = splat(work, np.inf), splat(work, 0), splat(work, 0)
+        for start in range(losses, losses + plane, line):
+            loss = load(work, start + at)
+            label, least = where(loss < least, centre, label), minimum(loss, least)
+            centre += 1
+        store(work, least_at + at, least)
+        store(work, label_at + at, label)
+    if kind <= ROOT_OF_NEAREST:
+        for at in range(0, end, width):
+            least = load(work, least_at + at)
+            loss = least if kind == NEAREST else sqrt(least)
+            store(work, factor_at + at, loss)
+            cost = fma(loss, load(weights, first * width + at), cost)
+        return lane_sum(cost)
+
+    for start in range(0, plane, line):
+        for at in range(0, end, width):
+            loss, least = load(work, losses + start + at), load(work, least_at + at)
+            store(work, PULLS * plane + start + at, where(loss > least, least / loss, 1))
+        if exponent != 1:
+            raise_to(work, PULLS * plane + start, end, exponent, CLOSENESS * plane + start)
+    closeness = _closeness(exponent) * plane
+    for at in range(0, end, width):
+        total = splat(work, 0)
+        for start in range(closeness, closeness + plane, line):
+            total += load(work, start + at)
+        store(work, total_at + at, total)
+        store(work, factor_at + at, load(work, least_at + at) if kind == HARMONIC else 1 / total)
+    raise_to(
+        work, factor_at, end, exponent - 1 if kind == HARMONIC else 1 + 1 / exponent, factor_at
+    )
+    for at in range(0, end, width):
+        total, factor = load(work, total_at + at), load(work, factor_at + at)
+        if kind == HARMONIC:
+            factor *= k / (total * total)
+        factor *= load(weights, first * width + at)
+        store(work, factor_at + at, factor)
+        cost = fma(load(work, least_at + at), total * factor, cost)
+    return lane_sum(cost)
 
 
-@kernel
-def add_costs(
-    panels: Floats, weights: Floats, population: Floats, rule: Rule, work: Floats, costs: Floats
+@subkernel
+def _closeness(exponent: float) -> int:
+    """The plane that holds the closeness: at exponent 1 it is the ratio."""
+    return PULLS if exponent == 1 else CLOSENESS
+
+
+@subkernel
+def run_pulls(
+    weights: Floats, first: int, count: int, rule: Rule, work: Floats, tallies: Floats, agent: int
 ) -> None:
-    """Add the cost of the rows under each set of centres in `population`."""
-    for agent in range(len(population)):
-        centres, total = population[agent], splat(work, 0)
-        for panel in range(len(panels)):
-            cost, _ = panel_loss(panels, panel, centres, rule, work)
-            total = fma(cost, load(weights, panel * lanes(work)), total)
-        costs[agent] += lane_sum(total)
+    """After `run_cost`, put the weighted pulls in `PULLS`, and add up the agent's tallies."""
+    (kind, _, exponent, scale), k, zero = rule, tallies.shape[2], splat(work, 0)
+    width, line = lanes(work), work.shape[1] * lanes(work)
+    plane, end, closeness = k * line, count * width, _closeness(exponent) * k * line
+    least_at, label_at = PLANES * plane + LEAST * line, PLANES * plane + LABEL * line
+    factor_at = PLANES * plane + FACTOR * line
+    for at in range(0, end if kind <= ROOT_OF_NEAREST else 0, width):
+        pull = weight = load(weights, first * width + at)
+        if kind == ROOT_OF_NEAREST:
+            apart = load(work, least_at + at) > scale
+            pull = where(apart, weight / load(work, factor_at + at), 0)
+            for row in range(at, at + width * (bits(~apart) != 0)):
+                if work.flat[least_at + row] <= scale:
+                    centre = np.intp(work.flat[label_at + row])
+                    tallies[agent, RESTING, centre] += weights[first * width + row]
+        store(work, factor_at + at, pull)
+    for centre in range(k):
+        mass, spread, start = zero, zero, centre * line
+        for at in range(0, end, width):
+            pull = load(work, factor_at + at)
+            if kind <= ROOT_OF_NEAREST:
+                pull = where(load(work, label_at + at) == centre, pull, 0)
+            else:
+                pull *= load(work, PULLS * plane + start + at) * load(work, closeness + start + at)
+            if kind == LAPLACIAN:
+                pull *= (scale - load(work, LOSSES * plane + start + at)) * (1 / scale)
+            store(work, PULLS * plane + start + at, pull)
+            mass, spread = (
+                mass + pull,
+                fma(pull, load(work, DISTANCES * plane + start + at), spread),
+            )
+        tallies[agent, MASS, centre] += lane_sum(mass)
+        tallies[agent, SPREAD, centre] += lane_sum(spread)
 
 
 @kernel
-def add_summaries(
+def objective_pass(
     panels: Floats,
     weights: Floats,
     population: Floats,
     rule: Rule,
     work: Floats,
-    shares: Floats,
     costs: Floats,
     tallies: Floats,
     pulls: Floats,
 ) -> None:
-    """Add costs, tallies (a vector of each kind for each centre) and pulls, for each agent.
-
-    `shares` holds the weighted pulls of a run of panels, short enough to stay in the cache.
-    """
-    (k, run, width), columns = shares.shape, panels.shape[1]
-    size, scatter = k * width, rule[0] <= ROOT_OF_NEAREST and k >= _SCATTER_FROM
-    for agent in range(len(population)):
-        centres, total, base = population[agent], splat(work, 0), agent * TALLIES * size
-        for first in range(0, len(panels), run):
-            count = min(run, len(panels) - first)
-            for place in range(count):
-                weight = load(weights, (first + place) * width)
-                cost, label = panel_loss(panels, first + place, centres, rule, work)
-                total = fma(cost, weight, total)
-                for centre in range(k):
-                    at = centre * width
-                    share = load(work, PULLS * size + at) * weight
-                    store(shares, (centre * run + place) * width, share)
-                    _tally(tallies, base + MASS * size + at, share)
-                    _tally(tallies, base + SPREAD * size + at, share * load(work, at))
-                    if rule[0] == ROOT_OF_NEAREST:
-                        resting = where((label == centre) & (share == 0), weight, 0)
-                        _tally(tallies, base + RESTING * size + at, resting)
-                for row in range(width if scatter else 0):
-                    centre = np.intp(lane(label, row))
+    """Add each agent's cost and, unless `pulls` is empty, its tallies and pulls."""
+    (agents, k, columns), run, width = population.shape, work.shape[1], lanes(work)
+    scatter = rule[0] <= ROOT_OF_NEAREST and k >= _SCATTER_FROM
+    fetches = 1 + PULL_COLUMNS * run // -(-k // SHARE_ROWS)  # a tile's share of the next run
+    for first in range(0, len(panels), run):
+        count = min(run, len(panels) - first)
+        for agent in range(agents):
+            costs[agent] += run_cost(panels, weights, first, count, population, agent, rule, work)
+            if not len(pulls):
+                continue
+            run_pulls(weights, first, count, rule, work, tallies, agent)
+            for place in range(count if scatter else 0):
+                for row in range(width):
+                    centre = np.uintp(work[PLANES * k + LABEL, place, row])
+                    pull = work[PLANES * k + FACTOR, place, row]
                     for column in range(columns):
-                        residual = panels[first + place, column, row] - centres[centre, column]
-                        pulls[agent, centre, column] += shares[centre, place, row] * residual
+                        gap = panels[first + place, column, row] - population[agent, centre, column]
+                        pulls[agent, centre, column] += pull * gap
+            ahead = (first + run) * columns * width
             for column in range(0, 0 if scatter else columns, PULL_COLUMNS):
                 for centre in range(0, k, SHARE_ROWS):
-                    add_pulls(
-                        shares, centre, panels, first, count, column, population, agent, pulls
-                    )
-        costs[agent] += lane_sum(total)
-
-
-@subkernel
-def _tally(tallies: Floats, at: int, amount: Floats) -> None:
-    store(tallies, at, load(tallies, at) + amount)
+                    for _ in range(fetches):
+                        prefetch(panels, ahead)
+                        ahead += lanes(panels)
+                    add_pulls(work, centre, panels, first, count, column, population, agent, pulls)
 
 
 @kernel
 def fill_shares(
-    panels: Floats, centres: Floats, rule: Rule, work: Floats, which: int, out: Floats
+    panels: Floats,
+    weights: Floats,
+    population: Floats,
+    rule: Rule,
+    work: Floats,
+    tallies: Floats,
+    which: int,
+    out: Floats,
 ) -> None:
-    """Fill `out` (rows, centres) with the rows' `PULLS`, or their `CLOSENESS` scaled to sum to 1."""
-    k, width = len(centres), lanes(work)
-    for panel in range(-(-len(out) // width)):
-        panel_loss(panels, panel, centres, rule, work)
-        if which == CLOSENESS:
-            total = splat(work, 0)
-            for at in range(which * k, (which + 1) * k):
-                total += load(work, at * width)
-            for at in range(which * k, (which + 1) * k):
-                store(work, at * width, load(work, at * width) / total)
-        for row in range(min(width, len(out) - panel * width)):
+    """Fill `out` (rows, centres) with one agent's `PULLS`, or `CLOSENESS` as a share of 1."""
+    k, (_, run, width), agent = population.shape[1], work.shape, np.intp(0)
+    lines = k * (PULLS if which == PULLS else _closeness(rule[2]))
+    for first in range(0, len(panels), run):
+        count = min(run, len(panels) - first)
+        run_cost(panels, weights, first, count, population, agent, rule, work)
+        if which == PULLS:
+            run_pulls(weights, first, count, rule, work, tallies, agent)
+        for row in range(min(count * width, len(out) - first * width)):
+            total = 1.0 if which == PULLS else work.flat[(PLANES * k + TOTAL) * run * width + row]
+            scale = 1 / total
             for centre in range(k):
-                out[panel * width + row, centre] = work[which * k + centre, row]
+                out[first * width + row, centre] = (
+                    work.flat[(lines + centre) * run * width + row] * scale
+                )

@@ -25,8 +25,10 @@ class Summary(NamedTuple):
     pull: Floats  # Σ q (x - c)
 
 
-def work_for(k: int) -> Floats:
-    return aligned_empty((losses.WORK_ROWS * k, LANES), np.float64)
+def work_for(k: int, columns: int) -> Floats:
+    """The scratch that the kernels in `losses` need."""
+    shape = losses.PLANES * k + losses.LINES, run_length(columns + k), LANES
+    return aligned_empty(shape, np.float64)
 
 
 class CentreObjective(Objective):
@@ -46,26 +48,35 @@ class CentreObjective(Objective):
         return RowsInMemory(X, weights, k, n_threads)
 
     def refined(self, rows: Rows, start: Floats, max_iter: int, tol: float) -> Refined:
-        return refine(self, rows, start, max_iter=max_iter, tol=tol)
+        return refine(self, rows, self.parted(rows, start), max_iter=max_iter, tol=tol)
+
+    def parted(self, rows: Rows, centres: Floats) -> Floats:
+        """`centres` with any repeats moved elsewhere: soft memberships would never part them."""
+        first = {centre.tobytes(): at for at, centre in reversed(list(enumerate(centres)))}
+        if len(first) == len(centres):
+            return centres
+        moved = self.relocated(rows, centres, ~np.isin(np.arange(len(centres)), [*first.values()]))
+        return centres if moved is None else moved
 
     def costs(self, block: Block, population: Floats) -> Floats:
         """The cost of a block under each set of centres."""
-        costs, work = np.zeros(len(population)), work_for(population.shape[1])
-        losses.add_costs(*block[:2], population, self.rule(population), work, costs)
-        return costs
+        return self._pass(block, population, 0)[0]
 
     def summarise(self, block: Block, centres: Floats) -> Summary:
-        population = centres if centres.ndim == 3 else centres[None]
-        agents, k, columns = population.shape
-        costs, pulls = np.zeros(agents), np.zeros(population.shape)
-        tallies = np.zeros((agents, losses.TALLIES, k, LANES))
-        scratch = work_for(k), aligned_empty((k, run_length(k + columns), LANES), np.float64)
-        rule = self.rule(centres)
-        losses.add_summaries(*block[:2], population, rule, *scratch, costs, tallies, pulls)
-        sums = tallies.sum(-1)
         if centres.ndim == 3:
-            return Summary(costs, *sums.swapaxes(0, 1), pulls)  # type: ignore[arg-type,call-arg]
-        return Summary(float(costs[0]), sums[0, 0], sums[0, 1], sums[0, 2], pulls[0])
+            costs, tallies, pulls = self._pass(block, centres, len(centres))
+            return Summary._make((costs, *tallies.swapaxes(0, 1), pulls))
+        costs, tallies, pulls = self._pass(block, centres[None], 1)
+        return Summary(float(costs[0]), tallies[0, 0], tallies[0, 1], tallies[0, 2], pulls[0])
+
+    def _pass(self, block: Block, population: Floats, n_summaries: int) -> tuple[Floats, ...]:
+        agents, k, columns = population.shape
+        costs, tallies = np.zeros(agents), np.zeros((n_summaries, losses.TALLIES, k))
+        pulls, rule = np.zeros((n_summaries, k, columns)), self.rule(population)
+        losses.objective_pass(
+            *block[:2], population, rule, work_for(k, columns), costs, tallies, pulls
+        )
+        return costs, tallies, pulls
 
     def update(self, centres: Floats, summary: Summary) -> Floats:
         mass = np.where(summary.mass > 0, summary.mass, np.inf)
@@ -124,7 +135,8 @@ class CentreObjective(Objective):
         out = np.empty((len(X), k))
 
         def fill(block: Block, rows: slice) -> None:
-            losses.fill_shares(block.panels, centres, rule, work_for(k), which, out[rows])
+            scratch = work_for(*centres.shape), np.zeros((1, losses.TALLIES, k))
+            losses.fill_shares(*block[:2], centres[None], rule, *scratch, which, out[rows])
 
         map_new_rows(fill, X, k, n_threads)
         return out
@@ -140,7 +152,7 @@ class SquaredError(CentreObjective):
 
 @dataclass(frozen=True)
 class SumOfDistances(CentreObjective):
-    """Σ min |x - c|, lowered by Weiszfeld's step, as Vardi and Zhang (2000) made it safe at rows."""
+    """Σ min |x - c|, lowered by Weiszfeld's step, made safe at rows by Vardi and Zhang (2000)."""
 
     def rule(self, centres: Floats) -> Rule:
         rounding = 1e-15 * float(np.abs(centres).max())

@@ -11,6 +11,14 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 from covey.centres.blocks import PANEL_GROUP
+from covey.engine.tiles import (
+    CHEBYSHEV,
+    MANHATTAN,
+    SQUARED,
+    _add_gap,
+    _add_square,
+    _keep_largest_gap,
+)
 from covey.engine.vectors import (
     INT32,
     Vector,
@@ -23,8 +31,10 @@ from covey.engine.vectors import (
 )
 
 SHARE_ROWS = 4  # rows of shares in a tile
+DISTANCE_CENTRES = 2
 PULL_COLUMNS, MOMENT_COLUMNS, WHITENED_COLUMNS = 2, 3, 3
 
+_STEPS = {SQUARED: _add_square, MANHATTAN: _add_gap, CHEBYSHEV: _keep_largest_gap}
 _VECTOR = Vector(types.float64)
 
 
@@ -37,11 +47,12 @@ class _Array:
         self.shape = cgutils.unpack_tuple(builder, shape)
 
     def pointer(self, *index: Any) -> Any:
-        """The address of an element. Indices left out are 0."""
+        """The address of an element; or of a vector, if the last axis is left out."""
         at = index[0]
-        for axis, length in enumerate(self.shape[1:], 1):
-            at = self.builder.mul(at, length)
-            at = self.builder.add(at, index[axis]) if axis < len(index) else at
+        for length, position in zip(self.shape[1:], index[1:], strict=False):
+            at = self.builder.add(self.builder.mul(at, length), position)
+        if len(index) < len(self.shape):
+            at = self.builder.mul(at, at.type(_VECTOR.count))
         return element_pointer(*self.parts, at, at.type(1))
 
     def vector(self, *index: Any) -> Any:
@@ -93,6 +104,49 @@ def _lane_sums(builder: Any, vectors: list[Any]) -> list[Any]:
     return [builder.extract_element(vectors[i // width], INT32(i % width)) for i in range(count)]
 
 
+@intrinsic
+def store_distances(
+    typing: Any,
+    panels: Any,
+    first: Any,
+    centres: Any,
+    item: Any,
+    centre: Any,
+    metric: Any,
+    out: Any,
+    line: Any,
+    at: Any,
+) -> Any:
+    """Store distances from a group of panels to `centres[item, centre]` in `out[line + centre, at:]`.
+
+    It covers the next centre too. Unlike the engine's tile, it is full even with few centres.
+    """
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        panels, first, centres, item, centre, metric, out, line, at = _unpack(
+            context, builder, signature, args
+        )
+        chosen = _clamped(builder, centre, DISTANCE_CENTRES, centres.shape[1])
+        totals = _zero_totals(builder, PANEL_GROUP, DISTANCE_CENTRES)
+        for code, step in _STEPS.items():
+            with (
+                builder.if_then(builder.icmp_signed("==", metric, metric.type(code))),
+                cgutils.for_range(builder, panels.shape[1]) as loop,
+            ):
+                group = _following(builder, first, PANEL_GROUP)
+                values = [panels.vector(panel, loop.index) for panel in group]
+                others = [centres.splat(item, other, loop.index) for other in chosen]
+                for (a, b), total in totals.items():
+                    builder.store(step(builder, builder.load(total), values[a], others[b]), total)
+        places = _following(builder, at, PANEL_GROUP)
+        for (a, b), total in totals.items():
+            target = out.pointer(builder.add(line, chosen[b]), places[a])
+            store_to(builder, target, builder.load(total))
+
+    whole = types.intp
+    return types.void(panels, whole, centres, whole, whole, whole, out, whole, whole), emit
+
+
 def _residual_tile(width: int, one_centre: bool) -> Any:
     """An intrinsic that adds `Σ shares[row] * (x[column] - centre[column])` to `out[item]`.
 
@@ -118,7 +172,8 @@ def _residual_tile(width: int, one_centre: bool) -> Any:
                 context, builder, signature, args
             )
             # A tile that overhangs an edge repeats the last row or column, and stores it again.
-            rows = _clamped(builder, row, SHARE_ROWS, shares.shape[0])
+            height = shares.shape[0] if one_centre else centres.shape[1]
+            rows = _clamped(builder, row, SHARE_ROWS, height)
             columns = _clamped(builder, column, width, panels.shape[1])
             totals = _zero_totals(builder, SHARE_ROWS, width)
             origins = {

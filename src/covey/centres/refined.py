@@ -24,7 +24,7 @@ from covey.engine.coreset import coreset
 from covey.engine.tiles import SQUARED
 from covey.seeding import SEEDINGS, seed
 
-SAMPLE_ROWS = 4096
+_SAMPLE_ROWS = {"lloyd": 1024, "balanced": 4096, "thorough": 16_384}
 _SEARCH_ITERATIONS, _SEARCH_TOL = 50, 1e-3
 
 
@@ -65,7 +65,7 @@ class RefinedClusterer(CentreClusterer):
         weighted sample if the data are large. "auto" is "lloyd" if `init` is an array.
     init : str, array or callable
         "kmeans" (the best k-means centres found), a seeding's name, the start centres, or
-        `init(X, k, random_state)`.
+        `init(X, k, random_state)`. "auto" is "kmeans", or "k-means++" if `n_init` is a number.
     n_init : int or "auto"
         Independent runs, of which the best is kept. "auto" is one.
     max_iter : int
@@ -116,11 +116,6 @@ class RefinedClusterer(CentreClusterer):
 
         def run(effort: str, rng: np.random.Generator) -> Refined:
             start = self._search(objective, X, weights, k, effort, rng)
-            repeated = np.ones(k, bool)
-            repeated[np.unique(start, axis=0, return_index=True)[1]] = False
-            # Equal centres with soft memberships would never part.
-            if repeated.any() and (moved := objective.relocated(rows, start, repeated)) is not None:
-                start = moved
             return objective.refined(rows, start, max_iter, tol)
 
         best = self._best_of(run)
@@ -148,24 +143,30 @@ class RefinedClusterer(CentreClusterer):
         rng: np.random.Generator,
     ) -> Floats:
         """Centres from which to refine on all rows."""
-        if isinstance(self.init, str):
-            check_choice(self.init, "init", ["kmeans", *SEEDINGS])
-        start = None
-        if not (isinstance(self.init, str) and self.init == "kmeans"):
+        name, start = self._seeding_name(), None
+        if name not in ("kmeans", "k-means++"):
             start = objective.as_centres(self._starts(self.init, X, k, weights)(rng))
             if effort == "lloyd":
                 return start
-        size = max(SAMPLE_ROWS, 50 * k) * (4 if effort == "thorough" else 1)
+        size = max(_SAMPLE_ROWS[effort], 100 * k)
         sample, weights = coreset(X, weights, size, rng, self.n_threads)
         X = X[sample]
-        if start is None:
-            start = objective.as_centres(
-                kmeans(X, k, weights, rng, n_threads=self.n_threads).centres
-            )
+        if name == "kmeans":
+            start = kmeans(X, k, weights, rng, n_threads=self.n_threads).centres
+        elif start is None:
+            start = seed("k-means++", X, k, weights, rng, self.n_threads)
+        start = objective.as_centres(start)
         if effort == "lloyd":
             return start
         space = ObjectiveSpace(objective, X, weights, k)
         return explore(space, start, BUDGETS[effort], rng, self.n_threads).centres
+
+    def _seeding_name(self) -> str | None:
+        if not isinstance(self.init, str):
+            return None
+        if check_choice(self.init, "init", ["auto", "kmeans", *SEEDINGS]) == "auto":
+            return "kmeans" if self.n_init == "auto" else "k-means++"
+        return self.init
 
     def _store(self, centres: Floats, X: Floats, weights: Floats) -> None:
         self._store_centres(centres, X, weights, keep_order=self._start_is_given)

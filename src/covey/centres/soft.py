@@ -3,8 +3,9 @@
 import numpy as np
 
 from covey.centres.refined import RefinedClusterer
-from covey.engine.arrays import Floats, Indices
-from covey.engine.numbering import size_order
+from covey.engine.arrays import Floats, Indices, Labels
+from covey.engine.nearest import nearest_two
+from covey.engine.numbering import renumber, size_order
 from covey.estimator import warn_of_few_distinct_rows
 
 
@@ -14,18 +15,25 @@ class SoftClusterer(RefinedClusterer):
     _usual_effort = "lloyd"
 
     def _store(self, centres: Floats, X: Floats, weights: Floats) -> None:
-        k, self.cluster_centers_ = len(centres), centres
-        self.labels_ = self._nearest(X)
-        used = size_order(self.labels_, X, weights)
+        k = len(centres)
+        labels, first, second = nearest_two(X, centres, self._metric_code, self.n_threads)
+        used = size_order(labels, X, weights)
         order = np.sort(used) if self._start_is_given else used
-        if len(used) < k and len(np.unique(X[weights > 0], axis=0)) == len(used):
+        if len(used) < k and _clusters_are_points(X, labels, weights):
             warn_of_few_distinct_rows(len(used), k)
         else:
             order = np.arange(k) if self._start_is_given else with_unused(used, k)
-        if not np.array_equal(order, np.arange(k)):
-            self.cluster_centers_ = centres[order]
-            self.labels_ = self._nearest(X)
-        self.n_clusters_ = len(order)
+        self.cluster_centers_, self.n_clusters_ = centres[order], len(order)
+        self.labels_ = renumber(labels, order)
+        if (unsettled := (first == second) | (self.labels_ < 0)).any():
+            self.labels_[unsettled] = self._nearest(X[unsettled])
+
+
+def _clusters_are_points(X: Floats, labels: Labels, weights: Floats) -> bool:
+    """Whether all the rows of each cluster are equal."""
+    present, members = np.flatnonzero(weights), np.zeros(labels.max() + 1, np.intp)
+    members[labels[present]] = present
+    return all(np.array_equal(column[present], column[members][labels[present]]) for column in X.T)
 
 
 def with_unused(order: Indices, k: int) -> Indices:

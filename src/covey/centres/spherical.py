@@ -6,8 +6,10 @@ from typing import Any, Self
 import numpy as np
 from scipy.sparse import csr_array, issparse
 
-from covey.centres.objectives import SquaredError, Summary
+from covey.centres.lloyd import lloyd
+from covey.centres.objectives import SquaredError
 from covey.centres.refined import RefinedClusterer
+from covey.centres.refinement import Refined
 from covey.centres.solution import Solution
 from covey.centres.sparse.base import SparseCentreClusterer
 from covey.centres.sparse.comparing import row_sums, sparse_losses
@@ -18,22 +20,28 @@ from covey.engine.nearest import distance_table
 
 
 def directions(X: Any) -> tuple[Any, np.ndarray]:
-    """Float64 rows of length 1, and which rows had any length."""
+    """Rows scaled to length 1, and which rows had any length."""
     squares = row_sums(X, X.data**2) if issparse(X) else np.einsum("ij,ij->i", X, X, dtype=float)
     lengths = np.sqrt(np.where(squares > 0, squares, 1))
     if issparse(X):
         values = X.data / np.repeat(lengths, np.diff(X.indptr))
         return csr_array((values, X.indices, X.indptr), X.shape), squares > 0
-    return X / lengths[:, None], squares > 0
+    return X / lengths[:, None].astype(X.dtype), squares > 0
 
 
 @dataclass(frozen=True)
 class Spherical(SquaredError):
-    """Squared error between rows and centres of length 1, which is twice Σ (1 - cosine)."""
+    """Σ (1 - cosine): half the squared error between rows and centres of length 1."""
 
-    def update(self, centres: Floats, summary: Summary) -> Floats:
-        moved, has_direction = directions(super().update(centres, summary))
-        return np.where((has_direction & summary.pull.any(1))[:, None], moved, centres)
+    def rows(self, X: Floats, weights: Floats, k: int, n_threads: int | None) -> Any:
+        return X, weights, n_threads
+
+    def refined(self, rows: Any, start: Floats, max_iter: int, tol: float) -> Refined:
+        X, weights, n_threads = rows
+        found = lloyd(
+            X, weights, start, max_iter=max_iter, tol=tol, on_sphere=True, n_threads=n_threads
+        )
+        return Refined(found.centres, found.cost / 2, found.n_iter, found.n_iter < max_iter)
 
     def as_centres(self, rows: Floats) -> Floats:
         centres, has_direction = directions(np.atleast_2d(rows))
@@ -49,7 +57,9 @@ class SphericalKMeans(RefinedClusterer, SparseCentreClusterer):
     Parameters
     ----------
     n_clusters : int
-    effort, init, n_init, max_iter, tol, random_state, n_threads
+    tol : float
+        As in `KMeans`.
+    effort, init, n_init, max_iter, random_state, n_threads
         As in `covey.centres.refined.RefinedClusterer`.
 
     Attributes
@@ -66,7 +76,7 @@ class SphericalKMeans(RefinedClusterer, SparseCentreClusterer):
         n_clusters: int = 8,
         *,
         effort: str = "auto",
-        init: Any = "kmeans",
+        init: Any = "auto",
         n_init: int | str = "auto",
         max_iter: int = 300,
         tol: float = 1e-4,
@@ -91,13 +101,12 @@ class SphericalKMeans(RefinedClusterer, SparseCentreClusterer):
             self._fit_sparse(rows, weights)
         else:
             self._fit(rows, weights)
-            self.objective_ /= 2
         self.labels_[~has_direction] = -1
         return self
 
     def predict(self, X: Any) -> Labels:
         """The number of the centre at the least angle."""
-        rows, has_direction = directions(self._new_rows(X))
+        rows, has_direction = directions(self._rows_like_centres(X))
         return np.where(has_direction, self._nearest(rows), np.int32(-1))
 
     def transform(self, X: Any) -> Floats:
@@ -121,7 +130,7 @@ class SphericalKMeans(RefinedClusterer, SparseCentreClusterer):
         return sparse_losses(X, self.cluster_centers_, True, self.n_threads, table=table)
 
     def _cosine_distances(self, X: Any) -> tuple[Floats, np.ndarray]:
-        rows, has_direction = directions(self._new_rows(X))
+        rows, has_direction = directions(self._rows_like_centres(X))
         if issparse(rows):
             return self._sparse_losses(rows, table=True)[1], has_direction
         table = distance_table(rows, self.cluster_centers_, n_threads=self.n_threads) / 2
@@ -130,7 +139,7 @@ class SphericalKMeans(RefinedClusterer, SparseCentreClusterer):
 
     def _fit_sparse(self, X: Any, weights: Floats) -> None:
         k = check_n_clusters(self.n_clusters, len(weights))
-        seeds_itself = isinstance(self.init, str) and self.init in ("kmeans", "k-means++")
+        seeds_itself = self._seeding_name() in ("kmeans", "k-means++")
 
         def run(effort: str, rng: np.random.Generator) -> Solution:
             start = None if seeds_itself else self._starts(self.init, X, k, weights)(rng)

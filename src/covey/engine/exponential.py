@@ -10,8 +10,9 @@ import numpy as np
 from llvmlite import ir
 from numba.extending import intrinsic
 
+from covey.engine.arrays import Floats
 from covey.engine.compiling import subkernel
-from covey.engine.vectors import call_llvm, lanewise, pick, sqrt
+from covey.engine.vectors import call_llvm, lanes, lanewise, load, pick, splat, sqrt, store
 
 # ln 2 in two parts. The first has few digits, so that its product with an exponent is exact.
 _LN2_HIGH, _LN2_LOW = 0.693359375, -2.1219444005469058e-4
@@ -104,14 +105,22 @@ def log(typing: Any, x: Any) -> Any:
 
 
 @subkernel
-def power(x: Any, exponent: float) -> Any:
-    """Values that are not negative, to a positive scalar power."""
-    if exponent == 1:
-        return x
-    if exponent == 2:
-        return x * x
-    if exponent == 0.5:
-        return sqrt(x)
-    if exponent == 1.5:
-        return x * sqrt(x)
-    return exp(log(x) * exponent)
+def raise_to(values: Floats, start: int, size: int, exponent: float, target: int) -> None:
+    """Put `size` values from flat position `start`, each to a scalar power, at `target`.
+
+    Neither the values nor the power may be negative.
+    """
+    width = lanes(values)
+    if exponent <= 4 and 2 * exponent == int(2 * exponent):
+        for at in range(0, size, width):
+            x = load(values, start + at)
+            result = splat(values, 1) if exponent == int(exponent) else sqrt(x)
+            for _ in range(int(exponent)):
+                result *= x
+            store(values, target + at, result)
+        return
+    # Two loops, because the processor cannot overlap the steps of so long a chain.
+    for at in range(0, size, width):
+        store(values, target + at, log(load(values, start + at)) * exponent)
+    for at in range(target, target + size, width):
+        store(values, at, exp(load(values, at)))

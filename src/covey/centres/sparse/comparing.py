@@ -6,13 +6,19 @@ import numpy as np
 from scipy import sparse
 from sklearn.utils import check_array
 
-from covey.centres.blocks import LANES
-from covey.centres.sparse.sweeps import SparseRows, SparseSums, compare_rows
+from covey.centres.blocks import LANES, even_row_cost
+from covey.centres.sparse.sweeps import (
+    IMPROVE,
+    JUDGE,
+    MEASURE,
+    MOVE,
+    SparseRows,
+    SparseSums,
+    sweep_rows,
+)
 from covey.engine.arrays import Floats, Indices, Labels, aligned_empty
 from covey.engine.checks import check_rows
-from covey.engine.threads import map_blocks
-
-NO_LABELS = np.empty(0, np.int32)
+from covey.engine.threads import map_blocks, row_blocks
 
 
 def check_sparse(X: Any) -> Any:
@@ -86,23 +92,40 @@ class SparseFrame:
         sums: SparseSums,
         *,
         listed: Indices | None = None,
-        owners: Labels = NO_LABELS,
+        owners: Labels | None = None,
         keep: int = 0,
     ) -> tuple[Labels, Floats]:
-        """Rows' best clusters; and their least two losses, followed by those to the first `keep`."""
+        """Rows' best clusters, and their least two losses followed by the first `keep`.
+
+        Given the rows' `owners`, the losses are Hartigan's.
+        """
         n, size = len(self.weights), len(sums.masses)
         chosen = np.arange(n) if listed is None else listed
-        labels, least = np.empty(n, np.int32), np.empty((n, 2 + keep))
+        best, least = np.empty(n, np.int32), np.empty((n, 2 + keep))
+        task = (MEASURE, best) if owners is None else (JUDGE, owners)
 
         def block(start: int, stop: int) -> None:
-            scratch = self.spherical, aligned_empty((size,), np.float64)
-            compare_rows(self.rows, chosen[start:stop], owners, sums, *scratch, labels, least)
+            rows, scratch = chosen[start:stop], np.empty(size)
+            sweep_rows(self.rows, rows, sums, self.spherical, *task, best, least, scratch)
 
-        map_blocks(block, len(chosen), self.row_cost(size), self.n_threads)
-        return labels, least
+        map_blocks(
+            block, len(chosen), even_row_cost(len(chosen), self.row_cost(size)), self.n_threads
+        )
+        return best, least
+
+    def move(
+        self, listed: Indices, sums: SparseSums, labels: Labels, targets: Labels | None = None
+    ) -> int:
+        """Move rows to `targets`, or one by one to where they then cost least; count the moves."""
+        task = (IMPROVE, labels, labels) if targets is None else (MOVE, labels, targets)
+        scratch = np.empty((0, 0)), np.empty(len(sums.masses))
+        return sum(
+            sweep_rows(self.rows, listed[start:stop], sums, self.spherical, *task, *scratch)
+            for start, stop in row_blocks(len(listed), self.row_cost(len(sums.masses)))
+        )
 
     def row_cost(self, k: int) -> float:
-        return (len(self.rows.values) / len(self.weights) + 8) * (3 * k + 32)
+        return (len(self.rows.values) / len(self.weights) + 16) * (k + 16)
 
 
 def sparse_losses(

@@ -5,18 +5,17 @@ import time
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
-from covey.centres.exploring import BUDGETS, Budget, explore
+from covey.centres.exploring import BUDGETS, Budget, draw, explore
 from covey.centres.population import Candidate
 from covey.centres.solution import Solution
-from covey.centres.sparse.comparing import NO_LABELS, SparseFrame
-from covey.centres.sparse.sweeps import SparseSums, move_rows
+from covey.centres.sparse.comparing import SparseFrame
+from covey.centres.sparse.sweeps import SparseSums
 from covey.engine.arrays import Floats, Indices, Labels
-from covey.engine.threads import row_blocks
+from covey.engine.numbering import renumber
 
 MAX_CENTRE_ENTRIES = 400_000_000
-_SEED_ROWS, _SEED_TRIALS = 4096, 6
+_SEED_ROWS, _SEED_TRIALS = 2048, 8
 _BUDGETS = BUDGETS | {"balanced": Budget(6, 8, 60, 1e7)}
 
 
@@ -41,16 +40,20 @@ def sparse_kmeans(
             "entries. Drop rare columns, or reduce them with TruncatedSVD."
         )
     space = _SparseSpace(X, weights, k, spherical, max_iter, tol, deadline, n_threads)
-    centres = space.fresh(rng) if start is None else np.asarray(start, float)
+    space.by_size = start is None
+    centres = None if start is None else np.asarray(start, float)
     if effort == "lloyd":
-        centres = space.lloyd(centres)
+        centres = space.lloyd(X[space.seeds(rng)[0]].toarray() if centres is None else centres)
     else:
+        centres = space.fresh(rng) if centres is None else centres
         centres = explore(space, centres, _BUDGETS[effort], rng, 1, deadline).centres
     labels, losses, _ = space.nearest_two(centres)
     return Solution(centres, labels, float((weights * losses).sum()), space.n_iter)
 
 
 class _SparseSpace(SparseFrame):
+    by_size = False
+
     def __init__(
         self,
         X: Any,
@@ -66,29 +69,37 @@ class _SparseSpace(SparseFrame):
         super().__init__(X, weights / weights.max(), spherical, n_threads)
         self.X, self.k, self.max_iter, self.tol, self.deadline = X, k, max_iter, tol, deadline
         self.present, self.n_iter = np.flatnonzero(self.weights), 0
-        self.pass_cost = len(weights) * self.row_cost(k) + 10 * k * X.shape[1]
+        self.pass_cost = 3 * len(weights) * self.row_cost(k) + 10 * k * X.shape[1]
         self.total = float((self.weights * self.rows.norms).sum())
 
     def fresh(self, rng: np.random.Generator) -> Floats:
-        """Greedy k-means++ on a sample. Each step reads only the columns that its trials use."""
+        """Well-spread rows; or, if rows are too unlike to stand for others, a random partition."""
+        chosen, error = self.seeds(rng)
+        if error < (0.5 if self.spherical else 1) * self.total:
+            return self.X[chosen].toarray()
+        return self._means((rng.permutation(len(self.weights)) % self.k).astype(np.int32))
+
+    def seeds(self, rng: np.random.Generator) -> tuple[list[int], float]:
+        """Rows chosen by greedy k-means++ on a sample, and about the cost that they leave."""
         sample = self.present
-        if len(sample) > max(_SEED_ROWS, 10 * self.k):
-            sample = np.sort(rng.choice(sample, max(_SEED_ROWS, 10 * self.k), replace=False))
-        starts, columns, values, norms, weights = self.rows
-        rows = sparse.csr_array((values, columns, starts), (len(norms), len(self.used) or 1))[
-            sample
-        ]
-        by_column, norms, weights = rows.T.tocsr(), norms[sample], weights[sample]
-        chosen, errors = [], np.full(len(sample), np.inf)
+        if len(sample) > max(_SEED_ROWS, 40 * self.k):
+            sample = np.sort(rng.choice(sample, max(_SEED_ROWS, 40 * self.k), replace=False))
+        weights, errors, chosen = self.weights[sample], np.full(len(sample), np.inf), []
+        # A step's trials are clusters of one row, which then leaves again.
+        sums, nowhere = self.empty_sums(_SEED_TRIALS), np.full(len(self.weights), -1, np.int32)
+        labels, slots = nowhere.copy(), nowhere.copy()
         for step in range(self.k):
             odds = weights * errors if step and errors.any() else weights
-            trials = rng.choice(len(sample), _SEED_TRIALS if step else 1, p=odds / odds.sum())
-            distances = norms[trials, None] + norms - 2 * (rows[trials] @ by_column).toarray()
-            left = np.clip(distances, 0, errors)
-            best = (left * weights).sum(1).argmin()
-            chosen.append(sample[trials[best]])
-            errors = left[best]
-        return self.X[chosen].toarray()
+            trials = np.unique(sample[draw(odds, rng, _SEED_TRIALS if step else 1)])
+            slots[trials] = np.arange(len(trials))
+            self.move(trials, sums, labels, slots)
+            distances = self.compare(sums, listed=sample, keep=len(trials))[1][sample, 2:]
+            self.move(trials, sums, labels, nowhere)
+            left = np.minimum(distances, errors[:, None])
+            best = np.einsum("i,ij->j", weights, left).argmin()
+            chosen.append(trials[best])
+            errors = left[:, best]
+        return chosen, np.average(errors, weights=weights) * self.weights.sum()
 
     def centre_on(self, row: int) -> Floats:
         return self.X[[row]].toarray()[0]
@@ -102,7 +113,9 @@ class _SparseSpace(SparseFrame):
         cost = math.inf
         for self.n_iter in range(2, self.max_iter + 1):  # noqa: B020
             targets = self.compare(sums)[0]
-            moved = self._move(self._differing(targets, labels), targets, sums, labels)
+            moved = self.move(
+                np.flatnonzero((targets != labels) & (labels >= 0)), sums, labels, targets
+            )
             self._refill(sums, labels)
             previous, cost = cost, self._cost(sums)
             # About the gain at which the centres' squared shifts sum to `tol` variances.
@@ -121,13 +134,15 @@ class _SparseSpace(SparseFrame):
         for self.n_iter in range(2, self.max_iter + 1):  # noqa: B020
             targets, least = self.compare(sums, listed=listed, owners=labels)
             movers = listed[targets[listed] != labels[listed]]
-            moved = self._move(movers, NO_LABELS, sums, labels)
+            moved = self.move(movers, sums, labels)
             if len(movers) < len(listed) // 8:
                 self._settle_borders(least, movers, sums, labels)
             previous, cost = cost, self._cost(sums)
-            enough = self.tol * cost / 10
+            enough = self.tol * cost / 2
             if not moved or previous - cost < enough or time.monotonic() > self.deadline:
                 break
+        if self.by_size:  # which saves labelling the rows again when the clusters are numbered
+            labels = renumber(labels, np.argsort(-sums.masses[: self.k]))
         return Candidate(self._means(labels), max(cost, 0))
 
     def _settle_borders(
@@ -138,7 +153,7 @@ class _SparseSpace(SparseFrame):
         count = min(4 * len(movers), len(margins) - 1)
         border = np.union1d(self.present[np.argpartition(margins, count)[:count]], movers)
         for _ in range(min(len(margins) // (2 * len(border) + 1), 20)):
-            if self._move(border, NO_LABELS, sums, labels) <= len(movers) // 8:
+            if self.move(border, sums, labels) <= len(movers) // 8:
                 break
 
     def _partition(self, centres: Floats) -> tuple[Labels, SparseSums]:
@@ -150,18 +165,8 @@ class _SparseSpace(SparseFrame):
 
     def _gathered(self, targets: Labels) -> tuple[Labels, SparseSums]:
         labels, sums = np.full(len(targets), -1, np.int32), self.empty_sums(self.k)
-        self._move(self.present, targets, sums, labels)
+        self.move(self.present, sums, labels, targets)
         return labels, sums
-
-    def _differing(self, targets: Labels, labels: Labels) -> Indices:
-        return np.flatnonzero((targets != labels) & (labels >= 0))
-
-    def _move(self, listed: Indices, targets: Labels, sums: SparseSums, labels: Labels) -> int:
-        scratch = self.spherical, np.empty(len(sums.masses))
-        return sum(
-            move_rows(self.rows, listed[start:stop], targets, sums, *scratch, labels)
-            for start, stop in row_blocks(len(listed), self.row_cost(self.k))
-        )
 
     def _refill(self, sums: SparseSums, labels: Labels) -> None:
         """Give each empty cluster the worst-fitted row that is not on a centre."""
@@ -171,7 +176,7 @@ class _SparseSpace(SparseFrame):
             if not losses.any():
                 return
             worst = np.array([losses.argmax()])
-            self._move(worst, np.full(len(labels), cluster, np.int32), sums, labels)
+            self.move(worst, sums, labels, np.full(len(labels), cluster, np.int32))
 
     def _cost(self, sums: SparseSums) -> float:
         filled = sums.counts > 0
