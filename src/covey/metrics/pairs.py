@@ -78,8 +78,9 @@ def _sweep_rows(
 
     def compare(ours: Band, theirs: Band, sums: Floats, first_slot: int) -> tuple[float, float]:
         raw, running = aligned_empty((2, STRIP, width), rows.dtype)
-        options: tuple = distance.code, distance.rooted, mirrored and ours != theirs, first_slot
-        return _compare_bands(*layout, *ours, *theirs, *options, raw, running, sums)
+        options = distance.code, distance.rooted, mirrored and ours != theirs, first_slot
+        arguments: tuple = (*layout, *ours, *theirs, *options, raw, running, sums)
+        return _compare_bands(*arguments)
 
     def settle(band: Band, sums: Floats, first_slot: int) -> None:
         points = slice(layout.firsts[band[0]], layout.firsts[band[1]])
