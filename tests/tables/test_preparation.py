@@ -126,6 +126,15 @@ def test_the_largest_values_of_a_heavy_tail_do_not_become_clusters():
     rng = np.random.default_rng(0)
     tail = rng.lognormal(8, 2, 300) * (rng.random(300) < 0.2)
     assert same_partition(partition(np.c_[B, tail]), TRUTH)
+    assert np.bincount(partition(np.c_[B, tail], 4)).min() > 15
+
+
+def test_a_lognormal_column_is_evened_out_but_a_small_far_group_is_not():
+    rng = np.random.default_rng(0)
+    logs, groups = rng.normal(8, 2, 1000), rng.normal(size=1000) + 30 * (np.arange(1000) < 80)
+    Z = prepared(np.c_[np.exp(logs), groups])
+    assert np.corrcoef(Z[:, 0], logs)[0, 1] > 0.95
+    assert np.corrcoef(Z[:, 1], groups)[0, 1] == pytest.approx(1)
 
 
 def test_one_outlier_stands_out_without_squashing_the_rest():

@@ -1,5 +1,6 @@
 """The `covey` command. Each command imports what it needs as it runs, so that help is instant."""
 
+import gc
 import os
 import signal
 import sys
@@ -40,7 +41,12 @@ def main() -> None:
     """Run the command line and exit."""
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that drafts are cleared away
     sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
-    sys.exit(run(sys.argv[1:]))
+    # Imports make a great many lasting objects. Sweeping them, at first and again on the way
+    # out, took a third of the time of `covey demo`.
+    gc.set_threshold(50_000)
+    status = run(sys.argv[1:])
+    gc.freeze()
+    sys.exit(status)
 
 
 def run(arguments: list[str]) -> int:

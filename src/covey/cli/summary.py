@@ -23,7 +23,11 @@ def print_summary(facts: dict[str, Any], files: dict[str, Path]) -> None:
     _paragraph(f"Method: {facts['choice']['method']}.")
     if count := facts["outliers"]["rows"]:
         _paragraph(f"Outliers, in cluster -1: {count:,}.")
-    aside = [f"{one['name']} ({one['reason']})" for one in facts["columns"] if not one["used"]]
+    aside = [
+        one["name"] + ("" if one["reason"].endswith("as you asked") else f" ({one['reason']})")
+        for one in facts["columns"]
+        if not one["used"]
+    ]
     if aside:
         rest = f", and {len(aside) - 8:,} more" if len(aside) > 8 else ""
         _paragraph(f"Not clustered on: {', '.join(aside[:8])}{rest}.")

@@ -7,7 +7,7 @@ form a false cluster of their own.
 import numpy as np
 
 from covey.engine.arrays import Floats, Indices
-from covey.engine.compiling import kernel
+from covey.engine.compiling import kernel, subkernel
 from covey.engine.threads import map_blocks
 
 MOST_DONORS = 512
@@ -29,7 +29,7 @@ def choose_donors(Z: Floats, rng: np.random.Generator) -> Floats:
 
 
 def fill_gaps(Z: Floats, rows: Indices, donors: Floats, n_threads: int | None) -> None:
-    """Replace each NaN in the given rows of `Z` by the mean of the row's nearest donors."""
+    """Replace each NaN in the given rows of `Z` by the median of the row's nearest donors."""
 
     def block(start: int, stop: int) -> None:
         nearest = np.empty(min(_NEIGHBOURS, donors.shape[1]), np.intp)
@@ -58,7 +58,17 @@ def _fill(Z: Floats, rows: Indices, donors: Floats, distances: Floats, nearest: 
                 nearest[place] = donor
         for column in range(Z.shape[1]):
             if Z[row, column] != Z[row, column]:
-                total = 0.0
-                for donor in nearest:
-                    total += donors[column, donor]
-                Z[row, column] = total / len(nearest)
+                Z[row, column] = _median(donors, column, nearest)
+
+
+@subkernel
+def _median(donors: Floats, column: int, nearest: Indices) -> float:
+    """Where donors come from two clusters, their mean would build a bridge between them."""
+    median = -np.inf
+    for donor in nearest:
+        value, below = donors[column, donor], 0
+        for other in nearest:
+            below += donors[column, other] < value
+        if 2 * below < len(nearest):
+            median = max(median, value)
+    return median

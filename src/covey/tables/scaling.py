@@ -11,6 +11,7 @@ MOST_LEVELS = 30  # categories of one column that get an axis each; rarer ones s
 
 _CATEGORY_VARIANCE = 0.75  # of a number's; a category's gaps are an artefact of coding it
 _LONG_TAIL = 1.25  # skewness
+_EVEN = 0.6  # skewness
 _WIDEST_RANGE = 5.0  # spreads; or a column that is nearly always 0 would outweigh the rest
 _FENCE = 4.0  # spreads from the middle, past which values are drawn in
 
@@ -85,12 +86,6 @@ class Spread:
         variance = squares.sum()
         return mean, float(size * variance**0.5), float((squares * steps).sum() / variance**1.5)
 
-    def two_groups(self) -> float:
-        """The share of the variance that the best cut into two explains."""
-        mean, deviation, _ = self.moments()
-        pull = np.cumsum(self.shares * (self.values - mean) / deviation)
-        return float((pull**2 / np.maximum(self.below * (1 - self.below), 1e-9)).max())
-
     def where(self, kept: Floats) -> "Spread":
         return Spread(self.values[kept], self.shares[kept])
 
@@ -114,22 +109,57 @@ def fit_number(spread: Spread, scaling: str) -> tuple[NumberScale, str]:
 def _fit_auto(spread: Spread) -> tuple[NumberScale, str]:
     body = _without_strays(spread)
     mean, deviation, skew = body.moments()
-    scale, words = NumberScale(mean), "scaled"
-    # A small group of its own also skews a column, and must keep its distance.
-    if abs(skew) > _LONG_TAIL and len(np.unique(body.values)) > 10 and body.two_groups() < 0.8:
-        scale.origin = float(body.quantiles(0.5)[0])
-        away = Spread.of(np.abs(body.values - scale.origin), body.shares)
-        scale.knee = 1.5 * float(away.where(away.values > 0).quantiles(0.5)[0])
+    scale, words, widest = NumberScale(mean), "scaled", _WIDEST_RANGE
+    if _has_long_tail(body):
+        scale.origin, scale.knee = _choose_bend(body, skew)
         bent = np.arcsinh((spread.values - scale.origin) / scale.knee)
         body = _without_strays(Spread(bent, spread.shares))
         scale.middle, deviation, _ = body.moments()
         words = "long tail compressed, then scaled"
+        # When most rows are 0, the tail is all there is, and its far end would become a cluster.
+        widest *= min(1.0, 0.25 + spread.shares[spread.values != scale.origin].sum())
     least, most = body.values[[0, -1]]
-    scale.spread = float(max(deviation, (most - least) / _WIDEST_RANGE)) or 1.0
+    scale.spread = float(max(deviation, (most - least) / widest)) or 1.0
     centre = scale.middle if scale.knee else scale.origin
     scale.low = float(min(-_FENCE, (least - centre) / scale.spread))
     scale.high = float(max(_FENCE, (most - centre) / scale.spread))
     return scale, words
+
+
+def _has_long_tail(body: Spread) -> bool:
+    """A small group of its own also skews a column, but must keep its distance."""
+    mean, deviation, skew = body.moments()
+    if abs(skew) <= _LONG_TAIL or len(np.unique(body.values)) <= 10:
+        return False
+    pull = np.cumsum(body.shares * (body.values - mean) / deviation)
+    explained = pull**2 / np.maximum(body.below * (1 - body.below), 1e-9)  # by each cut into two
+    lower = body.values <= body.values[explained[:-1].argmax()]
+    rest = lower if skew > 0 else ~lower
+    return (
+        explained.max() < 0.8 or not rest.any() or abs(body.where(rest).moments()[2]) > _LONG_TAIL
+    )
+
+
+def _choose_bend(body: Spread, skew: float) -> tuple[float, float]:
+    """The gentlest origin and knee that leave the values about even.
+
+    The first try keeps the middle half straight. Later ones come ever closer to a logarithm.
+    """
+    median, start = map(float, body.quantiles(0.5, 0 if skew > 0 else 1))
+    bends = [(median, 1.5 * _typical_distance(body, median))]
+    bends += [(start, _typical_distance(body, start) / 3**step) for step in range(5)]
+
+    def unevenness(bend: tuple[float, float]) -> float:
+        away = body.where(body.values != bend[0])
+        bent = Spread(np.arcsinh((away.values - bend[0]) / bend[1]), away.shares)
+        return max(abs(bent.moments()[2]), _EVEN)
+
+    return bends[0] if unevenness(bends[0]) < 1 else min(bends, key=unevenness)
+
+
+def _typical_distance(spread: Spread, origin: float) -> float:
+    away = spread.where(spread.values != origin)
+    return float(Spread.of(np.abs(away.values - origin), away.shares).quantiles(0.5)[0])
 
 
 def _without_strays(spread: Spread) -> Spread:

@@ -10,6 +10,7 @@ from polars.io.plugins import register_io_source
 
 from covey.tables.columns import is_flat
 from covey.tables.notices import quoted
+from covey.tables.reading import is_parquet
 
 # A spreadsheet runs text that starts like a formula, unless it is just a signed amount.
 _FORMULA = r"^(?:[\t\r]|\s*[=@]|\s*[+\-].)"
@@ -42,7 +43,7 @@ def _free_name(name: str, taken: set[str]) -> str:
 
 def write_table(batches: Iterable[pl.DataFrame], path: Path) -> None:
     """Write batches with the same columns as Parquet or CSV, by the path's suffix."""
-    if path.suffix.lower() in (".parquet", ".pq"):
+    if is_parquet(path):
         _write_parquet(iter(batches), path)
         return
     separator = "\t" if path.suffix.lower() == ".tsv" else ","
