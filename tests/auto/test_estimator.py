@@ -12,6 +12,7 @@ from sklearn.metrics import adjusted_rand_score
 
 import covey
 from covey import AutoCluster
+from covey.auto.named_method import named_method
 from covey.report.page import percent
 from covey.tables import TableWarning
 from tests.cases import blobs, same_partition
@@ -182,7 +183,7 @@ def test_shuffled_columns_are_called_weak():
     assert "weak" in verdict["headline"] + verdict["detail"]
     page = html.unescape(fitted.report())
     assert percent(verdict["stability"]) in page
-    assert f"{verdict['reference']['shuffled']:.2f}" in page
+    assert percent(verdict["reference"]["shuffled"]) in page
 
 
 def test_a_density_gap_outranks_the_shuffled_reference():
@@ -263,7 +264,8 @@ def test_degenerate_tables_get_a_report(X):
 def test_a_mixed_type_method_gets_one_column_for_each_category(customers, tmp_path):
     fitted = fit(customers, 3, method="kprototypes")
     assert same_partition(fitted.labels_, TRUTH)
-    levels = fitted._selection.model.model_.levels_
+    estimator = named_method("kprototypes", fitted.preparation_, None).set_params(n_clusters=3)
+    levels = estimator.fit(fitted.preparation_.transform(customers)).model_.levels_
     assert [level and len(level) for level in levels] == [None, None, 3, None]
     covey.save(fitted, tmp_path / "model.covey")
     assert np.array_equal(covey.load(tmp_path / "model.covey").predict(customers), fitted.labels_)

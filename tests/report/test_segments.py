@@ -11,7 +11,7 @@ from tests.browser import open_page
 from tests.cases import blobs
 
 TITLE = "</title><script>console.error('title')</script>"
-NUMBER = '<img src="/number.png">'
+NUMBER = '<img src="/a_number.png">'
 LEVEL = "</text></svg><blink>{{ 7 * 7 }}"
 NAME = '"><iframe src="/name">'
 

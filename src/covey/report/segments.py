@@ -67,7 +67,7 @@ def _lines(profile: Facts) -> Iterator[tuple[str, list[tuple[str, float]]]]:
             yield f"is {level}", share_cells(shares[level])
     else:
         label = "median" if profile["statistic"] == "median" else "average"
-        yield label, [(s["text"] or "–", s.get("contrast", 0)) for s in summaries]
+        yield label, [(s["text"] or "–", s["contrast"]) for s in summaries]
     if max(summary["missing"] for summary in summaries) >= 0.01:
         yield "blank", share_cells([summary["missing"] for summary in summaries])
 

@@ -93,8 +93,6 @@ def explain(
     for segment, members in enumerate(sample.members):
         share = counted.weight[segment] / counted.weight[:-1].sum()
         own = [reconciled(t, profiles[t.column], segment, share) for t in traits[segment]]
-        for trait in own:
-            profiles[trait.column]["segments"][segment]["contrast"] = trait.contrast
         traits[segment] = worth_telling(own, len(members))
     names, named = name_segments(sample, traits, profiles)
 

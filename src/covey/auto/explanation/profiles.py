@@ -44,7 +44,13 @@ def profile(sample: Sample, counted: Tally, index: int) -> Facts:
 def _level_summaries(column: Binned, shares: Floats) -> list[Facts]:
     listed = np.argsort(-shares[:, :-1].max(0), kind="stable")[:_MOST_LEVELS]
     levels = column.variable.levels
-    return [{"shares": {levels[i]: float(row[i]) for i in sorted(listed)}} for row in shares]
+    return [
+        {
+            "shares": {levels[level]: float(row[level]) for level in sorted(listed)},
+            "contrast": float(np.abs(row - shares[-1]).max()),
+        }
+        for row in shares
+    ]
 
 
 def _number_summaries(
@@ -59,10 +65,14 @@ def _number_summaries(
     bins = column.histogram[:, :-1].sum(0)
     skewed = abs(means[-1] - median) > _SKEWED * (upper - lower)
     by_median = skewed and bins.max() < _TIED * bins.sum()
+    typicals = quantiles[:, 2] if by_median else means
+    # From -1 to 1: how far each typical value is from the overall one, in ranks.
+    middles = column.lows / 2 + column.highs / 2
+    ranks = np.interp(typicals, middles, column.ranks()) if len(middles) else typicals
+    contrasts = np.nan_to_num(2 * (ranks - ranks[-1])).clip(-1, 1)
     summaries = []
-    for mean, row in zip(means, quantiles, strict=True):
-        typical = row[2] if by_median else mean
-        values = {"typical": typical, "mean": mean} | dict(
+    for typical, mean, contrast, row in zip(typicals, means, contrasts, quantiles, strict=True):
+        values = {"typical": typical, "mean": mean, "contrast": contrast} | dict(
             zip(("p5", "p25", "median", "p75", "p95"), row, strict=True)
         )
         summary: Facts = {key: plain(value) for key, value in values.items()}

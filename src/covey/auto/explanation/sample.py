@@ -41,6 +41,11 @@ class Binned:
     def variable(self) -> Variable:
         return self.notation.variable
 
+    def ranks(self) -> Floats:
+        """For each bin but the gaps', the share of the weight that lies below its middle."""
+        weights = self.histogram[:, :-1].sum(0)
+        return (np.cumsum(weights) - weights / 2) / weights.sum()
+
     def quantiles(self, shares: Sequence[float], rows: Indices, weights: Floats) -> Floats:
         """Weighted quantiles of some rows; between two values, the midpoint, as for a median."""
         rows = rows[~np.isnan(self.values[rows])]

@@ -5,12 +5,13 @@ less that share among the other rows: for "high" and "low", the Kolmogorov-Smirn
 """
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from covey.auto.explanation.profiles import Facts
 from covey.auto.explanation.sample import Binned, Sample
-from covey.engine.arrays import Floats
 
 _MOST_SHOWN = 5
 _FAINT = 0.15
@@ -25,14 +26,15 @@ class Trait:
     column: int
     kind: str  # "high", "low", "none", "mid", "extreme", "is", "is not" or "blank"
     strength: float
-    shares: Floats  # of each segment's rows that have the trait
+    bins: Any  # indexes the column's bins that have the trait
     level: int = -1
 
-    @property
-    def contrast(self) -> float:
-        """The strength, negative for low values, and 0 for numbers that are neither."""
-        signs = {"low": -1, "none": -1, "mid": 0, "extreme": 0, "blank": 0}
-        return signs.get(self.kind, 1) * self.strength
+    def rows(self, sample: Sample) -> NDArray[np.bool_]:
+        """Which of the sample's rows have the trait."""
+        column = sample.columns[self.column]
+        chosen = np.zeros(column.histogram.shape[1], bool)
+        chosen[self.bins] = True
+        return chosen[column.bins]
 
 
 def find_traits(sample: Sample, segment: int) -> list[Trait]:
@@ -63,7 +65,7 @@ def _strongest(index: int, column: Binned, segment: int) -> Trait:
     excess = own - other if len(sizes) > 1 else np.zeros_like(own)
 
     def trait(kind: str, strength: float, bins: slice | np.ndarray, level: int = -1) -> Trait:
-        return Trait(index, kind, float(strength), histogram[:, bins].sum(1) / sizes, level)
+        return Trait(index, kind, float(strength), bins, level)
 
     options = [trait("blank", _VAGUE * excess[-1], slice(-1, None))]
     if not own[:-1].any() or other[:-1].sum() < 1e-9:
