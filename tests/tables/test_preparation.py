@@ -118,6 +118,12 @@ def test_doubtful_cells_are_never_misread_in_silence():
     cells = {"x": B[:20, 0], "when": ["01/02/2024", "03/04/2024"] * 10}
     with pytest.warns(TableWarning, match="'when' is set aside.*day or month"):
         Preparation.fit(pl.DataFrame(cells))
+    with pytest.warns(TableWarning, match="holds numbers, so 20 cells such as 'refused'"):
+        Preparation.fit(pl.DataFrame({"age": [*map(str, range(20, 50))] * 2 + ["refused"] * 20}))
+    with pytest.warns(TableWarning, match="'size' is set aside: it mixes numbers"):
+        Preparation.fit(
+            pl.DataFrame({"x": B[:, 0], "size": [f"{i % 50}{'KM'[i % 2]}" for i in range(300)]})
+        )
     with pytest.warns(TableWarning, match="'€3' counts as a gap"):
         Preparation.fit(pl.DataFrame({"x": ["€3"] + [f"${i}.5" for i in range(20)]}))
 

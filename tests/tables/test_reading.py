@@ -189,6 +189,17 @@ def test_a_short_row_is_kept_and_noted(saved):
         assert read_table(saved("a,b,c\n1,2,3\n4,5\n6,7,8\n")).row(1) == (4, 5, None)
 
 
+def test_bad_rows_can_be_kept_without_spoiling_their_neighbours(saved):
+    path = saved('a,b\nx,y\n1,2\n"3,4\n5,6\n,\n7,8,9\n10,11\n')
+    with pytest.warns(TableWarning, match="2 rows, from line 4"):
+        cells = read_cells(path, keep_bad_rows=True)
+    assert cells["a"].to_list() == ["x", "1", '"3,4', "5", None, "7,8,9", "10"]
+
+
+def test_one_rare_code_keeps_a_column_as_text(saved):
+    assert read_table(saved("zip,x\n12345,1\n01234,2\n" + "54321,3\n" * 9000))["zip"][1] == "01234"
+
+
 @pytest.mark.parametrize("seed", range(12))
 def test_every_cell_comes_back_wherever_batches_are_cut(saved, monkeypatch, seed):
     monkeypatch.setattr(delimited, "_HEAD", 16)

@@ -12,7 +12,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import islice
+from itertools import count, islice
 from pathlib import Path
 from typing import TextIO
 
@@ -52,7 +52,7 @@ class DelimitedReader:
     def __iter__(self) -> Iterator[pl.DataFrame]:
         self._line = 0
         self._short: list[int] = []
-        self._long: list[int] = []
+        self._bad: list[int] = []
         head = self._take(_HEAD).lstrip("\ufeff")
         while head.count("\n") < 20 and len(head) < MAX_LINE and (more := self._take(_HEAD)):
             head += more
@@ -73,10 +73,10 @@ class DelimitedReader:
                 f"The header has more cells than {counted(len(self._short), 'row')}, from line "
                 f"{self._short[0]}. The last cells of such rows count as empty."
             )
-        if self._long:
+        if self._bad:
             notify(
-                f"The header has fewer cells than {counted(len(self._long), 'row')}, from line "
-                f"{self._long[0]}. Such rows are kept whole in the first column, and not read."
+                f"Too many cells or an open quote spoil {counted(len(self._bad), 'row')}, from "
+                f"line {min(self._bad)}. Such rows are kept whole in the first column, and not read."
             )
 
     def _take(self, size: int) -> str:
@@ -95,28 +95,38 @@ class DelimitedReader:
         lines, separator = io.StringIO(chunk, newline="").readlines(), self.separator or ","
         after_quote = re.compile(rf'(?<=") +(?={re.escape(separator)}|[\r\n]|$)')
 
-        def source() -> Iterator[str]:
-            for part in (lines, iter(lambda: self._take(0), "")):
-                for line in part:
-                    if separator == " ":
-                        line = line.strip() + "\n"
-                    yield after_quote.sub("", line) if self._padded else line
+        def source(start: int) -> Iterator[str]:
+            for at in count(start):
+                if at == len(lines):
+                    if not (more := self._take(0)):
+                        return
+                    lines.append(more)
+                line = lines[at].strip() + "\n" if separator == " " else lines[at]
+                yield after_quote.sub("", line) if self._padded else line
 
-        reader = csv.reader(
-            source(), delimiter=separator, skipinitialspace=self._padded, strict=True
-        )
-        while reader.line_num < len(lines):
-            line = self._line + reader.line_num + 1
+        at = 0
+        while at < len(lines):
+            number = self._line + at + 1
+            reader = csv.reader(
+                source(at), delimiter=separator, skipinitialspace=self._padded, strict=True
+            )
             try:
-                yield line, next(reader)
+                yield number, next(reader)
+                at += reader.line_num
             except csv.Error as error:
-                long = f", or a cell past the limit of {MAX_CELL:,} characters" * (
-                    "limit" in str(error)
-                )
-                raise ValueError(
-                    f'Line {line} has a quote (") that is not closed properly{long}.'
-                ) from None
-        self._line += reader.line_num
+                fault = 'a quote (") that is not closed properly'
+                if "limit" in str(error):
+                    fault += f", or a cell past the limit of {MAX_CELL:,} characters"
+                yield number, self._unsplit(number, lines[at].rstrip("\r\n"), f"{fault}.")
+                at += 1
+        self._line += at
+
+    def _unsplit(self, line: int, text: str, fault: str) -> list[str]:
+        """A row that cannot be cut into the table's cells, as one cell."""
+        if not self.keep_bad_rows:
+            raise ValueError(f"Line {line} has {fault}")
+        self._bad.append(line)
+        return [text]
 
     def _frame(self, rows: list[tuple[int, list[str]]]) -> pl.DataFrame:
         width, even = len(self._names), []
@@ -126,14 +136,12 @@ class DelimitedReader:
                 if not filled:
                     continue
                 if filled[-1] >= width:
-                    if not self.keep_bad_rows:
-                        raise ValueError(
-                            f"Line {line} has {filled[-1] + 1} cells, but the header has {width}. "
-                            f"Put quotes around cells that contain {self.separator!r}, or give "
-                            "--separator or --header-row."
-                        )
-                    self._long.append(line)
-                    row = [str(self.separator).join(row)]
+                    fault = (
+                        f"{filled[-1] + 1} cells, but the header has {width}. Put quotes around "
+                        f"cells that contain {self.separator!r}, or give --separator or "
+                        "--header-row."
+                    )
+                    row = self._unsplit(line, str(self.separator).join(row), fault)
                 elif 1 < len(row) < width and not self._names[len(row)].startswith("column "):
                     self._short.append(line)
                 row = (row + [""] * width)[:width]

@@ -21,8 +21,13 @@ def without_blank_rows(cells: pl.DataFrame) -> pl.DataFrame:
     return cells.filter(~blank) if blank.any() else cells
 
 
-def without_margins(cells: pl.DataFrame) -> pl.DataFrame:
-    """A whole table of text without its unnamed empty columns, notes and totals."""
+def without_margins(cells: pl.DataFrame, *, keep_bad_rows: bool) -> pl.DataFrame:
+    """A whole table of text without its unnamed empty columns, notes and totals.
+
+    With `keep_bad_rows`, what may just be a row of empty or unreadable cells stays.
+    """
+    if not keep_bad_rows:
+        cells = _without_units(without_blank_rows(cells))
     spare = {
         column.name
         for column in cells
@@ -31,9 +36,7 @@ def without_margins(cells: pl.DataFrame) -> pl.DataFrame:
     }
     if 0 < len(spare) < cells.width:
         cells = pl.DataFrame([column for column in cells if column.name not in spare])
-    for trim in (_without_repeated_headers, _without_units, _without_notes, _without_totals):
-        cells = trim(cells)
-    return cells
+    return _without_totals(_without_notes(_without_repeated_headers(cells)))
 
 
 def _blank_rows(columns: Iterator[pl.Series], n_rows: int) -> pl.Series:
@@ -63,7 +66,9 @@ def _without_units(cells: pl.DataFrame) -> pl.DataFrame:
     if first.str.contains(r"^\W*\d").any():
         return cells
     numeric = pl.Series([bool(find_numerals(column[1:200])) for column in cells])
-    words = first.filter(numeric & ~is_gap(first, (*GAPS, "na")))
+    # Beside a name or an ID, a dash is a gap in a real row.
+    gaps = is_gap(first, GAPS) if is_gap(first).all() else is_gap(first)
+    words = first.filter(numeric & ~gaps)
     if len(words) <= numeric.sum() / 2:
         return cells
     notify(f"Skipped a row of units under the header ({listed(words.to_list())}).")
@@ -138,6 +143,7 @@ def _may_be_sums(cells: pl.DataFrame) -> bool:
     return larger > 0
 
 
+@np.errstate(over="ignore", invalid="ignore")
 def _share_that_sums(
     numbers: list[pl.Series], row: int, totals: list[int], averages: bool
 ) -> float:

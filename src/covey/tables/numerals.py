@@ -57,7 +57,11 @@ def find_numerals(cells: pl.Series, share: float = READABLE_SHARE) -> Numerals |
             return Numerals(".", "", "", "")
         return Numerals(None, "", "", marked[0] if len(marked) else "")
     sample = sample.filter(~is_gap(sample))
-    if not len(sample) or sample.str.contains(r"\d").sum() < max(1, share * len(sample) - 1):
+    digits = sample.str.contains(r"\d")
+    words, others = sample.filter(~digits), sample.filter(digits)
+    if words.n_unique() <= 2 and others.n_unique() > 10 and len(words) < len(others):
+        sample = others  # a word such as "refused" stands for a gap, however often
+    if len(others) < max(1, share * len(sample) - 1):
         return None
     parts = _parts(sample)
     units = parts["before"].str.strip_chars() + parts["after"]

@@ -12,7 +12,7 @@ import polars as pl
 
 from covey.tables.dates import find_dates, parse_dates
 from covey.tables.delimited import DelimitedReader, open_text
-from covey.tables.margins import without_blank_rows, without_margins
+from covey.tables.margins import without_margins
 from covey.tables.notices import check_width, quoted
 from covey.tables.numerals import code_example, find_numerals, is_gap, parse_numbers, usual_decimal
 
@@ -73,7 +73,7 @@ def read_cells(
 ) -> pl.DataFrame:
     """Like `read_table`, but with each cell as the file has it: text, except from Parquet.
 
-    With `keep_bad_rows`, rows of empty cells and rows with too many cells are kept.
+    With `keep_bad_rows`, rows that are empty or cannot be cut into cells are kept.
     """
     path = Path(path)
     if separator is not None and (len(separator) != 1 or separator in '"\r\n'):
@@ -98,7 +98,7 @@ def read_cells(
                     cells = pl.concat(list(reader), rechunk=False)
                 if reader.separator == ";" and not decimal:
                     _refuse_doubtful_numbers(cells)
-            cells = without_margins(cells if keep_bad_rows else without_blank_rows(cells))
+            cells = without_margins(cells, keep_bad_rows=keep_bad_rows)
         if cells.is_empty():
             raise ValueError("The table has a header but no rows.")
     return cells
@@ -140,6 +140,8 @@ def parse_cells(cells: pl.DataFrame, decimal: str | None, dayfirst: bool | None)
             mark = decimal or style.decimal or usual
             whole = column.cast(pl.Int64, strict=False)
             plain = whole.null_count() == column.null_count()
+            if plain and column.str.contains("^0[0-9]").any():  # too rare to be in the sample
+                continue
             values = whole if plain else parse_numbers(column, mark, style.unit)
         elif (dates := find_dates(column)) and not (dates.doubtful and dayfirst is None):
             values = parse_dates(column, bool(dates.dayfirst if dayfirst is None else dayfirst))

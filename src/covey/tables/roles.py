@@ -21,6 +21,7 @@ from covey.tables.numerals import (
     usual_decimal,
 )
 from covey.tables.ordinals import natural_order
+from covey.tables.scaling import MOST_LEVELS
 
 _ID_NAME = re.compile(
     r"(^id |\b(id|uuid|guid|key|phone|ssn)$|^(customer|user|client|order)id$)|编号$"
@@ -172,6 +173,8 @@ def _as_labels(cells: pl.Series, role: str | None) -> tuple[Column, pl.Series]:
         return _too_varied(cells, tally["cell"], filled), cells
     if not role and _PROSE_NAME.search(_words(cells.name)) and _is_wordy(tally["cell"]):
         return Column(cells.name, "text", "holds remarks"), cells
+    if not role and distinct > MOST_LEVELS and _mixes_numbers(cells):
+        return _too_varied(cells, tally["cell"], filled), cells
     column.levels, column.spellings = _merge_spellings(tally)
     if len(column.levels) == 1 and filled < 0.95 * len(cells):
         column.blank = "(empty)"
@@ -197,11 +200,15 @@ def _too_varied(cells: pl.Series, labels: pl.Series, filled: int) -> Column:
     reason = f"has {len(labels):,} different values in {filled:,} rows"
     if len(labels) == filled:
         reason = "has a different value in every row"
-    if cells.dtype == pl.String and not code_example(sample) and find_numerals(sample, share=0.4):
+    if _mixes_numbers(cells):
         reason = "mixes numbers with other text or units"
         notify(f"Column {quoted(cells.name)} is set aside: it {reason}. --role can overrule that.")
         return Column(cells.name, "text", reason)
     return Column(cells.name, "text" if _is_wordy(sample) else "id", reason)
+
+
+def _mixes_numbers(cells: pl.Series) -> bool:
+    return cells.dtype == pl.String and not code_example(cells) and bool(find_numerals(cells, 0.4))
 
 
 def _is_wordy(labels: pl.Series) -> bool:
