@@ -50,8 +50,8 @@ def along(rng, path, n, width, *, soft, pace="random", by_length=True):
     """Rows around a polyline, spaced at random, evenly, or with a slowly changing density."""
     steps = np.linalg.norm(np.diff(path, axis=0), axis=1) if by_length else np.ones(len(path) - 1)
     if pace == "changing":
-        phase = np.linspace(0, rng.uniform(2, 7), len(steps)) + rng.uniform(0, 7)
-        steps = steps * np.exp(rng.uniform(0.2, 0.6) * np.sin(phase))
+        phase = np.linspace(0, rng.uniform(2, 12), len(steps)) + rng.uniform(0, 7)
+        steps = steps * np.exp(rng.uniform(0.2, 0.8) * np.sin(phase))
     places = np.r_[0, np.cumsum(steps)] / steps.sum()
     at = (np.arange(n) + 0.5) / n if pace == "even" else rng.random(n)
     X = np.column_stack([np.interp(at, places, column) for column in path.T])

@@ -3,6 +3,7 @@
 import numpy as np
 from scipy import ndimage
 from scipy.spatial import KDTree
+from sklearn.preprocessing import normalize
 
 from benchmarks.figures import (
     along,
@@ -72,7 +73,7 @@ def _pack(rng, parts, gap):
 def blobs(rng, n):
     """Up to 50 round blobs of one size, from touching to far apart."""
     k, columns = _count(rng, 51, n / 30), rng.choice([2, 2, 2, 3])
-    centres = _centres(rng, np.full(k, between(rng, 1.6, 4)), columns, between(rng, 1.1, 2))
+    centres = _centres(rng, np.full(k, between(rng, 1.45, 4)), columns, between(rng, 1.1, 2))
     tails, stretch = rng.choice(TAILS), rng.choice([1, 1, 2.5])
     return _stack([c + bell(rng, n // k, columns, stretch, tails) for c in centres])
 
@@ -93,7 +94,7 @@ def unequal_blobs(rng, n):
 
 def overlapping(rng, n):
     """Gaussians that cross, lie inside each other or merely lean on each other."""
-    k, kind = _count(rng, 9, n / 60), rng.choice(["cross", "nest", "lean", "lean"])
+    k, kind = _count(rng, 9, n / 60), rng.choice(["cross", "star", "nest", "lean"])
     sizes = _sizes(rng, n, k, 2)
     if kind == "nest":
         spread = between(rng, 4, 10)
@@ -104,6 +105,9 @@ def overlapping(rng, n):
         return _stack([c + bell(rng, m, 2, 5) for c, m in zip(centres, sizes, strict=True)])
     centres = _centres(rng, np.full(k, rng.uniform(0.3, 1.5)), 2, 1.5)
     angles = np.pi * (rng.permutation(k) + rng.uniform(0, 0.4, k)) / k
+    if kind == "star":
+        angles = 2 * np.pi * (np.arange(k) + rng.uniform(0, 0.4, k)) / k
+        centres = rng.uniform(1.5, 3) * np.c_[np.cos(angles), np.sin(angles)]
     axes = np.array([[np.cos(angles), np.sin(angles)], [-np.sin(angles), np.cos(angles)]])
     scales = [1, between(rng, 0.04, 0.25)]
     return _stack(
@@ -118,7 +122,9 @@ def shapes(rng, n):
     for size in _sizes(rng, n, k, between(rng, 1, 8)):
         kind = rng.choice(["solid", "stroke", "bell"], p=[0.35, 0.5, 0.15])
         if kind == "stroke":
-            part = along(rng, random_path(rng), size, between(rng, 0.02, 0.25), soft=soft, pace=pace)
+            part = along(
+                rng, random_path(rng), size, between(rng, 0.02, 0.25), soft=soft, pace=pace
+            )
         else:
             part = solid(rng, size) if kind == "solid" else bell(rng, size, 2, 2)
         spacing = np.median(KDTree(part).query(part, [6])[0])
@@ -153,7 +159,7 @@ def islands(rng, n):
 def rings(rng, n):
     """Nested rings or shells, perhaps round a core; or interlocked rings in space."""
     k, soft, pace = _count(rng, 6, n / 70), rng.random() < 0.6, rng.choice(PACES)
-    kind, width = rng.choice(["flat", "flat", "flat", "shells", "links"]), between(rng, 0.04, 0.33)
+    kind, width = rng.choice(["flat"] * 4 + ["shells"] * 2 + ["links"]), between(rng, 0.04, 0.33)
     sizes = _sizes(rng, n, k, 2)
     if kind == "links":
         link = np.c_[circle(), np.zeros(100)]
@@ -163,8 +169,9 @@ def rings(rng, n):
     radii = np.arange(k) + (rng.uniform(0.5, 2) if rng.random() < 0.5 else 0.0)
     if kind == "shells":
         radii = radii[:3] ** 1.5
+        squash = [1, 1, rng.uniform(1, 2)]  # gathers the rows towards two poles
         parts = [
-            radius * directions(rng, size, 3) + width / 3 * rng.normal(size=(size, 3))
+            radius * normalize(rng.normal(size=(size, 3)) * squash) + width / 3 * bell(rng, size, 3)
             for radius, size in zip(radii, sizes, strict=False)
         ]
         return _stack(parts)
@@ -214,7 +221,9 @@ def touching(rng, n):
     k, crowd = _count(rng, 8, n / 60), rng.choice([1, 6, 6])
     sizes, parts = _sizes(rng, n * crowd, k, rng.choice([1, 6])), []
     for size in sizes:
-        part = solid(rng, size) if rng.random() < 0.8 else along(rng, circle(0.4), size, 0.4, soft=0)
+        part = (
+            solid(rng, size) if rng.random() < 0.8 else along(rng, circle(0.4), size, 0.4, soft=0)
+        )
         part = turned(rng, part) if rng.random() < 0.6 else part
         parts.append(part / np.median(KDTree(part).query(part[:200], [6 * crowd])[0]))
     parts = _pack(rng, parts, between(rng, 0.5, 2) * crowd**0.5)
@@ -244,7 +253,9 @@ def enclosed(rng, n):
     if rng.random() < 0.5:
         path, width = 1.1 * circle(rng.uniform(0.75, 1.2)), between(rng, 0.03, 0.14)
         inner = [p + size / 2.1 * bell(rng, m) for p, m in zip(places, sizes[1:], strict=True)]
-        return _stack([along(rng, path, sizes[0], width, soft=True, pace=rng.choice(PACES)), *inner])
+        return _stack(
+            [along(rng, path, sizes[0], width, soft=True, pace=rng.choice(PACES)), *inner]
+        )
     inner = [p + size * solid(rng, m) for p, m in zip(places, sizes[1:], strict=True)]
     field = rng.uniform(-1.1, 1.1, (max(40, int(sizes[0] * rng.uniform(0.3, 1))), 2))
     gaps = KDTree(np.vstack(inner)).query(field)[0]
@@ -276,7 +287,7 @@ def structureless(rng, n):
 
 PLANAR = [blobs, unequal_blobs, overlapping, shapes, islands, rings, spirals, bands, touching]
 PLANAR += [enclosed]
-FAMILIES = [*PLANAR, shapes, blobs, many_columns, many_columns, structureless]
+FAMILIES = [*PLANAR, shapes, blobs, overlapping, many_columns, many_columns, structureless]
 
 
 def _cluttered(rng, X, labels):
@@ -305,5 +316,8 @@ def problem(seed):
     X, labels = family(rng, n)
     if rng.random() < (0.4 if n > 1000 else 0.2) and family is not structureless:
         X, labels = _cluttered(rng, X, labels)
-    order = rng.permutation(len(X))
+    if rng.random() < 0.1:  # recorded to few digits
+        step = np.median(KDTree(X).query(X[:200], [2])[0]) * rng.uniform(0.3, 1)
+        X = np.round(X / step) * step
+    order = rng.permutation(np.unique(X, axis=0, return_index=True)[1])
     return family.__name__, np.ascontiguousarray(X[order]), labels[order]

@@ -90,7 +90,9 @@ def choose_k(
     name = check_choice(name, "criterion", [*CRITERIA, "cnacs"])
     limit = MOST_CLUSTERS if k_max is None else check_count(k_max, "k_max", 2)
     if estimator is not None and not hasattr(estimator, "n_clusters"):
-        raise ValueError(f"estimator must have an n_clusters parameter, and {estimator!r} has none.")
+        raise ValueError(
+            f"estimator must have an n_clusters parameter, and {estimator!r} has none."
+        )
 
     if name == "cnacs":
         found = len(cnacs_peaks(X, weights, rng, n_threads))

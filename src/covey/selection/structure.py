@@ -54,18 +54,24 @@ def cluster_tendency(X: Any, *, random_state: Any = None, n_threads: int | None 
     X, rng = check_rows(X, n_threads=n_threads), make_rng(random_state)
     if len(X) < _LEAST_ROWS:
         raise ValueError(f"The tests need at least {_LEAST_ROWS} rows; X has {len(X)}.")
-    X = untied(X[rng.choice(len(X), min(len(X), GAP_ROWS), replace=False)], rng)
-    X = principal_scores(X)
+    rows = untied(X[rng.choice(len(X), min(len(X), GAP_ROWS), replace=False)], rng)
+    X = principal_scores(rows)
     if not X.size:
         return Tendency("none", 0.5, 1.0, 0.0, 1.0, np.zeros(1), np.zeros(1))
     statistic, hopkins_p = hopkins(X, rng)
-    dip, dip_p = dip_test(X[:, 0] if X.shape[1] == 1 else pdist(X[:_DIP_ROWS]))
+    dip, dip_p = dip_test(X[:, 0] if X.shape[1] == 1 else _distances(rows[:_DIP_ROWS], rng))
     most = min(_GAP_CLUSTERS, len(X) // 3)
     gaps, errors = gap_statistic(X, log_errors(X, most, rng), rng)
     gapped = (gaps - gaps[0] > _GAP_ERRORS * np.hypot(errors, errors[0])).any()
     votes = int(dip_p <= _LEVEL) + int(gapped)
     structure = "strong" if votes == 2 and hopkins_p <= _LEVEL else "weak" if votes else "none"
     return Tendency(structure, statistic, hopkins_p, dip, dip_p, gaps, errors)
+
+
+def _distances(X: Floats, rng: np.random.Generator) -> Floats:
+    """Between all pairs. Those of whole numbers are tied, which would look like many peaks."""
+    distances = pdist(X)
+    return untied((distances / (distances.max() or 1)).round(9)[:, None], rng)[:, 0]
 
 
 def principal_scores(X: Floats) -> Floats:
@@ -102,7 +108,10 @@ def gap_statistic(X: Floats, observed: Floats, rng: np.random.Generator) -> tupl
     """
     size = min(len(X), GAP_ROWS)
     references = np.array(
-        [log_errors(_uniform_like(X, size, rng), len(observed), rng) for _ in range(_GAP_REFERENCES)]
+        [
+            log_errors(_uniform_like(X, size, rng), len(observed), rng)
+            for _ in range(_GAP_REFERENCES)
+        ]
     )
     errors = references.std(axis=0) * np.sqrt(1 + 1 / _GAP_REFERENCES)
     return references.mean(axis=0) - observed, errors

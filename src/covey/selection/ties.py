@@ -14,7 +14,7 @@ def untied(X: Floats, rng: np.random.Generator) -> Floats:
     A column is coarse if its values repeat, and its step is longer than the usual distance
     between neighbouring rows. So rows on an even lattice stay where they are.
     """
-    X = np.array(X, np.float64)
+    X = np.array(X, np.float64, order="C")
     tied = [
         (column, *found)
         for column in X.T
@@ -31,5 +31,7 @@ def untied(X: Floats, rng: np.random.Generator) -> Floats:
             # Steps lengthen gradually after a logarithm; one far longer than the next is a gap.
             beside = np.minimum(np.r_[np.inf, steps[:-1]], np.r_[steps[1:], np.inf])
             halves = np.minimum(steps, np.maximum(usual, 1.75 * beside)) / 2
-            column += rng.uniform(-np.r_[halves[0], halves][places], np.r_[halves, halves[-1]][places])
+            column += rng.uniform(
+                -np.r_[halves[0], halves][places], np.r_[halves, halves[-1]][places]
+            )
     return X

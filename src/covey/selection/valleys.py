@@ -41,7 +41,9 @@ def valley_score(depths: Floats) -> float:
     """About how many clusters stand apart, less twice the number that are slices of others."""
     if len(depths) < 2:
         return _ONE_CLUSTER
-    return float((np.clip(depths - _CHANCE, _WORST, _CERTAIN - _CHANCE)).sum() / (_CERTAIN - _CHANCE))
+    return float(
+        (np.clip(depths - _CHANCE, _WORST, _CERTAIN - _CHANCE)).sum() / (_CERTAIN - _CHANCE)
+    )
 
 
 def _neighbours(apart: Floats) -> Indices:
@@ -75,4 +77,6 @@ def _depth(
     counts = np.bincount(bins, weights, len(_SPAN)) @ _WINDOWS
     variances = np.bincount(bins, weights**2, len(_SPAN)) @ _WINDOWS**2
     peak, valley = counts[:2].argmin(), 2 + counts[2:].argmin()
-    return float((counts[peak] - counts[valley]) / np.sqrt(variances[[peak, valley]].sum() + 1e-300))
+    return float(
+        (counts[peak] - counts[valley]) / np.sqrt(variances[[peak, valley]].sum() + 1e-300)
+    )

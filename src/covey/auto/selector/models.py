@@ -1,9 +1,17 @@
-"""Fitted rules that give any row a segment."""
+"""Fitted rules that give any row a segment, and the splits that they make."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
-from covey.engine.arrays import Floats, Labels
+import numpy as np
+
+from covey.engine.arrays import Floats, Indices, Labels
 from covey.engine.nearest import nearest_two
+
+CENTRES, MIXTURE, DENSITY, TREE = "k-means", "Gaussian mixture", "density", "spanning tree"
+
+Refit = Callable[[Indices], Labels]  # the same method and k, on some of the sample's rows
 
 
 @dataclass(frozen=True)
@@ -12,6 +20,41 @@ class Anchors:
 
     points: Floats
     owners: Labels
+    columns: Indices | None = None  # those that `points` has, if not all
 
     def predict(self, Z: Floats, n_threads: int | None = None) -> Labels:
-        return self.owners[nearest_two(Z, self.points, n_threads=n_threads)[0]]
+        rows = Z if self.columns is None else np.take(Z, self.columns, axis=1)
+        return self.owners[nearest_two(rows, self.points, n_threads=n_threads)[0]]
+
+
+@dataclass(frozen=True)
+class Renumbered:
+    """A fitted estimator, whose cluster `i` is segment `numbers[i]`. The last number is -1."""
+
+    estimator: Any
+    numbers: Labels
+
+    def predict(self, Z: Floats, n_threads: int | None = None) -> Labels:
+        return self.numbers[np.minimum(self.estimator.predict(Z), len(self.numbers) - 1)]
+
+
+Model = Anchors | Renumbered
+
+
+def at_centres(centres: Floats) -> Anchors:
+    return Anchors(centres, np.arange(len(centres), dtype=np.int32))
+
+
+@dataclass
+class Split:
+    """One method's segments of the sample."""
+
+    method: str
+    labels: Labels  # from 0, without gaps
+    model: Any  # a `Model`
+    refit: Refit
+    odds: float = -np.inf  # the log odds that its least convincing border is real, if known
+
+    @property
+    def k(self) -> int:
+        return int(self.labels.max()) + 1

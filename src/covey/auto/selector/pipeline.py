@@ -1,15 +1,25 @@
-"""From a prepared matrix to a `Selection`."""
+"""From a prepared matrix to a `Selection`: sample, choose, finish on all rows, and judge."""
 
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
+from sklearn.utils.validation import has_fit_parameter
 
-from covey.auto.selector.models import Anchors
+from covey.auto.selector.choosing import CONVINCING, Contest
+from covey.auto.selector.models import CENTRES, Anchors, Renumbered, Split, at_centres
 from covey.auto.selector.outliers import Fence
-from covey.auto.selector.result import Candidate, Reference, Selection, label_rows
-from covey.centres.kmeans import kmeans
-from covey.engine.arrays import Floats, Indices
-from covey.selection.stability import cluster_stability, resampled_overlap, reseeded
+from covey.auto.selector.result import Selection, label_rows
+from covey.auto.selector.sample import draw_sample
+from covey.auto.selector.sizes import evened_out, without_small
+from covey.auto.selector.verdict import candidates, judge
+from covey.centres.lloyd import lloyd
+from covey.engine.arrays import Floats, Indices, Labels
+from covey.selection.path import cluster_means
+from covey.selection.stability import reseeded
+
+_SMALLEST_CLUMP = 3
 
 
 def select(
@@ -23,37 +33,32 @@ def select(
     screen: bool = True,
     n_threads: int | None = None,
 ) -> Selection:
-    """Choose k-means segments by the sharpest bend in the error."""
-    radii = np.linalg.norm(Z - np.median(Z, axis=0), axis=1)
-    limit = (10 * np.quantile(radii, 0.9)) ** 2 or np.inf
-    fence = Fence(np.median(Z, axis=0)[None], limit) if screen else None
-    kept = weights * ~fence.excludes(Z) if fence else weights
-    counts = range(1, min(len(Z), 10) + 1)
-    costs = np.array([kmeans(Z, k, kept, rng).cost for k in counts]) + 1e-300
-    k = n_clusters or (2 + int(np.diff(np.log(costs), 2).argmax()) if len(Z) > 2 else len(Z))
-    fit = kmeans(Z, k, kept, rng, n_threads=n_threads)
-    centres = fit.centres[np.unique(fit.labels)]
-    k = len(centres)
-    model = Anchors(centres, np.arange(k, dtype=np.int32))
-    labels = label_rows(model, fence, Z, n_threads)
-    stability = resampled_overlap(
-        labels, lambda rows: kmeans(Z[rows], k, kept[rows], rng).labels, 5, rng, k
-    )
-    explained = 1 - fit.cost / costs[0]
-    shuffled = 1 - kmeans(rng.permuted(Z, axis=0), k, kept, rng).cost / costs[0]
-    return Selection(
-        model,
-        fence,
-        labels,
-        "k-means",
-        k,
-        "strong" if stability.min() > 0.9 else "weak",
-        f"The least stable segment scores {stability.min():.2f}.",
-        float(stability.mean()),
-        stability,
-        Reference("share of variation explained", explained, shuffled),
-        (Candidate("k-means", k, 1.0, "More segments explain little more."),),
-    )
+    """Choose a method, and the number of segments if it is not given.
+
+    Parameters
+    ----------
+    Z : the prepared rows, in float64.
+    weights : how much each row counts. Rows of weight 0 are labelled, but have no say.
+    n_clusters : the number of segments. If None, there are at least two wherever rows differ.
+    sources : for each column of `Z`, the number of the table's column that it came from.
+    min_size : the least total weight of a segment.
+    screen : whether to leave out, and label -1, rows that are remote from all groups.
+    """
+    _check_room(weights, n_clusters, min_size)
+    options = {"min_size": min_size, "screen": screen, "n_clusters": n_clusters}
+    draw = partial(draw_sample, Z, weights, rng, **options, n_threads=n_threads)
+    sample, fence = draw()
+    contest = Contest(sample, n_clusters)
+    if n_clusters and contest.density and contest.by_density.odds < CONVINCING:
+        # More segments were asked for than there are large groups. Tiny clumps may be meant.
+        finer, finer_fence = draw(least_rows=_SMALLEST_CLUMP)
+        if fence and fence.excludes(finer.X, n_threads).any():
+            rival = Contest(finer, n_clusters)
+            if rival.density and rival.by_density.odds > max(contest.by_density.odds, 0):
+                contest, fence = rival, finer_fence
+    counting = weights if fence is None else weights * ~fence.excludes(Z, n_threads)
+    split = _finished(contest, Z, counting)
+    return _selection(contest, split, fence, Z, weights, sources)
 
 
 def assess(
@@ -68,22 +73,99 @@ def assess(
     screen: bool = False,
     n_threads: int | None = None,
 ) -> Selection:
-    """The same evidence, for one given estimator."""
-    from dataclasses import replace
+    """Like `select`, but with the given unfitted estimator, and the usual ones for comparison.
 
-    plain = select(Z, weights, n_clusters, rng, screen=screen, n_threads=n_threads)
-    takes_k = "n_clusters" in estimator.get_params()
-    model = reseeded(estimator, rng, **({"n_clusters": plain.n_clusters} if takes_k else {})).fit(Z)
-    labels = label_rows(model, plain.fence, Z, n_threads)
-    stability = cluster_stability(model, Z, labels, n_resamples=3, random_state=rng)
-    name = type(model).__name__
-    return replace(
-        plain,
-        model=model,
+    The rows of a cluster under `min_size` are labelled -1.
+    """
+    _check_room(weights, n_clusters, min_size)
+    takes_k = "n_clusters" in estimator.get_params(deep=False)
+    n_clusters = n_clusters if takes_k else None
+    sample, fence = draw_sample(
+        Z,
+        weights,
+        rng,
+        min_size=min_size,
+        screen=screen,
+        n_clusters=n_clusters,
+        n_threads=n_threads,
+    )
+    contest = Contest(sample, n_clusters)
+    settings = {"n_clusters": n_clusters or contest.winner.k} if takes_k else {}
+
+    def fit(X: Floats, shares: Floats) -> Any:
+        weighted = has_fit_parameter(estimator, "sample_weight") and (shares != 1).any()
+        extra = {"sample_weight": shares} if weighted else {}
+        return reseeded(estimator, rng, **settings).fit(X, **extra)
+
+    counting = weights if fence is None else weights * ~fence.excludes(Z, n_threads)
+    rows = slice(None) if counting.all() else np.flatnonzero(counting)
+    if np.ptp(counting[rows]) and not has_fit_parameter(estimator, "sample_weight"):
+        raise ValueError(f"{type(estimator).__name__} cannot use weights. Choose another method.")
+    fitted = fit(Z[rows], counting[rows])
+    masses = np.bincount(fitted.predict(Z) + 1, counting)[1:]
+    kept = np.r_[(masses > 0) & (masses >= sample.min_size), False]
+    model = Renumbered(fitted, np.where(kept, np.cumsum(kept) - 1, -1).astype(np.int32))
+    if (labels := model.predict(sample.X)).max() < 0:
+        raise ValueError(f"{type(estimator).__name__} found only noise. Try another method.")
+
+    def refit(part: Indices) -> Labels:
+        return fit(sample.X[part], weights[sample.rows[part]]).labels_
+
+    split = Split(type(estimator).__name__, labels, model, refit)
+    return _selection(contest, split, fence, Z, weights, sources)
+
+
+def _check_room(weights: Floats, n_clusters: int | None, min_size: float | None) -> None:
+    if min_size and (n_clusters or 2) * min_size > weights.sum() * (1 + 1e-12):
+        raise ValueError(
+            f"min_size ({min_size:g}) leaves no room for {n_clusters or 2} segments in a table of "
+            f"{weights.sum():g}."
+        )
+
+
+def _finished(contest: Contest, Z: Floats, weights: Floats) -> Split:
+    """The winner, refined on all rows, and with no segment that is too small among them."""
+    split, sample = contest.winner, contest.sample
+    model, n_threads = split.model, sample.n_threads
+    if split.method == CENTRES and np.count_nonzero(weights) > len(sample.X):
+        model = at_centres(lloyd(Z, weights, model.points, tol=1e-3, n_threads=n_threads).centres)
+    masses = np.bincount(model.predict(Z, n_threads), weights, split.k)
+    if masses.all() and masses.min() >= sample.min_size:
+        return replace(split, model=model, labels=model.predict(sample.X, n_threads))
+
+    wanted = min(split.k, contest.given or 2)
+    if isinstance(model, Anchors):
+        model = without_small(model, Z, weights, sample.min_size, n_threads)
+        if model.owners.max() + 1 >= wanted:
+            return replace(split, model=model, labels=model.predict(sample.X, n_threads))
+    means = cluster_means(sample.X, sample.weights, split.labels)[0]
+    model = evened_out(means, Z, weights, wanted, sample.min_size, sample.rng, n_threads)
+    split = contest.centres.nearest_of(model.points)
+    return replace(split, model=model, labels=model.predict(sample.X, n_threads))
+
+
+def _selection(
+    contest: Contest,
+    split: Split,
+    fence: Fence | None,
+    Z: Floats,
+    weights: Floats,
+    sources: Indices | None,
+) -> Selection:
+    labels = label_rows(split.model, fence, Z, contest.sample.n_threads)
+    masses = np.bincount(labels + 1, weights)[1:]
+    verdict = judge(contest, split, np.arange(Z.shape[1]) if sources is None else sources)
+    stabilities = np.pad(verdict.stabilities, (0, len(masses) - len(verdict.stabilities)))
+    return Selection(
+        model=split.model,
+        fence=fence,
         labels=labels,
-        method=name,
-        n_clusters=model.n_clusters_,
-        cluster_stability=stability,
-        stability=float(stability.mean()),
-        candidates=(Candidate(name, model.n_clusters_, 1.0, "You asked for this method."),),
+        method=split.method,
+        n_clusters=len(masses),
+        structure=verdict.structure,
+        verdict=verdict.words,
+        stability=float(np.average(stabilities, weights=masses)),
+        cluster_stability=stabilities,
+        reference=verdict.reference,
+        candidates=candidates(contest, split),
     )

@@ -1,8 +1,8 @@
 """What the selector returns: the chosen segments, and the evidence for them."""
 
 from dataclasses import dataclass
-from typing import Any
 
+from covey.auto.selector.models import Model
 from covey.auto.selector.outliers import Fence
 from covey.engine.arrays import Floats, Labels
 
@@ -30,7 +30,7 @@ class Reference:
 class Selection:
     """The chosen segments, numbered from 0 in no particular order. Outliers are -1."""
 
-    model: Any  # its `predict` gives any row a segment, however remote
+    model: Model  # its `predict` gives any row a segment, however remote
     fence: Fence | None
     labels: Labels
     method: str
@@ -47,9 +47,8 @@ class Selection:
         return label_rows(self.model, self.fence, Z, n_threads)
 
 
-def label_rows(model: Any, fence: Fence | None, Z: Floats, n_threads: int | None) -> Labels:
-    is_estimator = hasattr(model, "get_params")
-    labels: Labels = model.predict(Z) if is_estimator else model.predict(Z, n_threads)
+def label_rows(model: Model, fence: Fence | None, Z: Floats, n_threads: int | None) -> Labels:
+    labels = model.predict(Z, n_threads)
     if fence is not None:
         labels[fence.excludes(Z, n_threads)] = -1
     return labels
