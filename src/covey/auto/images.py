@@ -15,6 +15,7 @@ from covey.catalogue import make
 from covey.engine.arrays import Floats, Labels
 from covey.engine.checks import check_count, make_rng
 from covey.engine.numbering import renumber, size_order
+from covey.engine.threads import map_blocks
 
 MAX_PIXELS = 80_000_000
 MAX_SEGMENTS = 4096
@@ -130,7 +131,13 @@ def segment_image(
     order = size_order(np.arange(len(areas), dtype=np.int32), means, areas)
     segment_of = np.full(int(keys.max()) + 1, -1, np.int16)
     segment_of[distinct] = renumber(found, order)
-    labels = segment_of[keys]
+    labels = np.empty(keys.shape, np.int16)
+    map_blocks(
+        lambda top, bottom: segment_of.take(keys[top:bottom], out=labels[top:bottom], mode="clip"),
+        len(keys),
+        100 * keys.shape[1],
+        n_threads,
+    )
     if visible is not None:
         labels[~visible] = -1
     same_space = image.mode != "CMYK" and not grey
@@ -151,7 +158,9 @@ def _read(source: str | PathLike[str] | IO[bytes]) -> Image.Image:
         with quietly, Image.open(source) as image:
             if image.width * image.height > MAX_PIXELS:
                 raise ValueError(too_large)
-            return ImageOps.exif_transpose(image)
+            image.load()
+            ImageOps.exif_transpose(image, in_place=True)
+            return image
     except Image.DecompressionBombError:
         raise ValueError(too_large) from None
     except (OSError, SyntaxError) as error:
