@@ -55,11 +55,11 @@ def fuzzy_c_means(data):
     import skfuzzy
 
     def rows():
-        for columns, k, m in ((2, 5, 2.0), (10, 10, 2.0), (10, 10, 1.3), (50, 10, 1.3)):
+        for columns, k, m in ((2, 5, 2.0), (10, 10, 2.0), (10, 10, 1.3), (50, 10, 2.0)):
             X = overlapping_blobs(100_000, columns, k)[0]
             theirs, result = once(partial(skfuzzy.cmeans, X.T, k, m, error=0, maxiter=30, seed=0))
-            for name, init in (("given", X[:k]), ("searched", "kmeans")):
-                model = covey.FuzzyCMeans(k, m=m, init=init, max_iter=30, tol=0, random_state=0)
+            for name, n_init in (("n_init=1", 1), ("default search", "auto")):
+                model = covey.FuzzyCMeans(k, m=m, n_init=n_init, max_iter=30, tol=0, random_state=0)
                 with warnings.catch_warnings(action="ignore"):
                     ours = timed(partial(model.fit, X))[0] / model.n_iter_
                 yield columns, k, m, name, *verdict(ours, theirs / result[5], 20)

@@ -48,6 +48,13 @@ def test_topics_are_found_in_any_format(method, form):
     assert model.predict(X[[7]]) == model.labels_[7]
 
 
+@pytest.mark.parametrize("method", [KMeans, SphericalKMeans])
+def test_random_rows_can_start(method):
+    assert (
+        method(5, init="random", effort="lloyd", n_init=2, random_state=0).fit(X).n_clusters_ == 5
+    )
+
+
 def test_spherical_is_the_same_sparse_and_dense():
     start = DENSE[:6] + np.random.default_rng(0).random((6, 400)) / 100
     ours, dense = (SphericalKMeans(6, init=start, tol=0).fit(rows) for rows in (X, DENSE))

@@ -34,7 +34,7 @@ def make_block(X: Floats, weights: Floats | None = None) -> Block:
     padded = np.zeros(len(X) + -len(X) % (LANES * PANEL_GROUP))
     padded[: len(X)] = 1 if weights is None else weights
     rows = np.minimum(np.arange(len(padded)), len(X) - 1)
-    return Block(pack(np.require(X, np.float64, "CW"), rows), padded, len(X))
+    return Block(pack(np.require(X, np.float64, ["C", "W"]), rows), padded, len(X))
 
 
 def run_length(vectors_a_panel: int) -> int:

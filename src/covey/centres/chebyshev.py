@@ -52,7 +52,7 @@ class Chebyshev(Fuzzy):
             slope = merge(rows.map(partial(self.slope, centres=centres(steps))))
             return slope.cost / cost, (slope.gradient * units / cost).ravel()
 
-        options = {"maxiter": max_iter, "ftol": tol**2, "gtol": 0, "maxcor": 30}
+        options = {"maxiter": max_iter, "ftol": tol / 1000, "gtol": 0, "maxcor": 30}
         found = minimize(
             cost_and_gradient, np.zeros(start.size), method="L-BFGS-B", jac=True, options=options
         )
@@ -71,7 +71,12 @@ def _add_gradient(
     gradient: Floats,
 ) -> float:
     """The cost. Each row pulls a centre along the first column in which they differ most."""
-    (k, columns), (_, run, width), agent, cost = gradient.shape, work.shape, np.intp(0), 0.0
+    (k, columns), (_, run, width), agent, cost = (
+        gradient.shape,
+        work.shape,
+        len(population) - 1,
+        0.0,
+    )
     for first in range(0, len(panels), run):
         count = min(run, len(panels) - first)
         cost += run_cost(panels, weights, first, count, population, agent, rule, work)

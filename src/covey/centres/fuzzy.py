@@ -66,7 +66,7 @@ class FuzzyCMeans(FuzzyClusterer):
     metric : {"euclidean", "manhattan", "chebyshev", "mahalanobis"}
         The objective is Σ u^m d. Euclidean and Mahalanobis d are squared, and the others not.
     effort, init, n_init, max_iter, tol, random_state, n_threads
-        As in `covey.centres.refined.RefinedClusterer`. The usual effort is "lloyd".
+        As in `covey.centres.refined.RefinedClusterer`.
 
     Attributes
     ----------
@@ -169,7 +169,9 @@ class LaplacianFCM(FuzzyClusterer):
     width_ : float
     """
 
-    _usual_effort = "balanced"
+    @property
+    def _usual_effort(self) -> str:
+        return "balanced"
 
     def __init__(
         self,

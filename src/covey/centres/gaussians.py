@@ -32,10 +32,10 @@ def mixture_pass(
 ) -> float:
     """The weighted log-likelihood, with density `exp(offset - |(x - mean) @ factor|²)`.
 
-    Diagonal factors are given as one row. With r a row's weighted responsibility (0 or 1 if
-    `hard`) and e = x - mean, `masses` gain Σ r. A component's `moments` gain the upper triangle
-    (or just the diagonal) of Σ r e e', and then a row of Σ r e. `outputs` gets each row's component,
-    its log density and, if there is room, its responsibilities. Either may be empty.
+    Diagonal factors are given as one row. Let r be a row's weighted responsibility (0 or 1 if
+    `hard`) and e = x - mean. `masses` gain Σ r. A component's `moments` gain the upper triangle
+    (or just the diagonal) of Σ r e e', and then a row of Σ r e. Or, if those are empty, `outputs`
+    gets each row's component, its log density and, if there is room, its responsibilities.
     """
     (k, run, width), columns = scratch.shape, panels.shape[1]
     diagonal, stride, zero = factors.shape[1] == 1, run * width, splat(panels, 0)

@@ -20,7 +20,7 @@ class KHarmonicMeans(SoftClusterer):
     p : float
         From 2, which gives the centres of fuzzy c-means with m = 2, to 10.
     effort, init, n_init, max_iter, tol, random_state, n_threads
-        As in `covey.centres.refined.RefinedClusterer`. The usual effort is "lloyd".
+        As in `covey.centres.refined.RefinedClusterer`.
 
     Attributes
     ----------

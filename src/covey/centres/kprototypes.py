@@ -6,13 +6,14 @@ from typing import Any, Self
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
-from covey.centres.exploring import BUDGETS, draw, explore
+from covey.centres.exploring import BUDGETS, Budget, draw, explore
 from covey.centres.population import Candidate
 from covey.centres.prototypes import Prototypes
 from covey.centres.refined import ObjectiveSpace, RefinedClusterer
 from covey.engine.arrays import Floats, Labels
 from covey.engine.checks import (
     check_choice,
+    check_count,
     check_n_clusters,
     check_number,
     check_rows,
@@ -23,7 +24,7 @@ from covey.engine.distances.columns import Column, as_categories, by_level, read
 from covey.engine.distances.mixed import _position as column_position
 
 MAX_VOTES = 10_000_000  # clusters times levels
-_SAMPLE_ROWS = 16_384
+_SAMPLE_ROWS, _USUAL_STARTS = 16_384, 10
 # A category's mean cost about its mode, beside a number's 1, below which noise would outvote it.
 _LEAST_SHARE = 0.3
 
@@ -44,7 +45,9 @@ class KPrototypes(RefinedClusterer):
     categorical : list of column names or positions, or None
         The categories, besides any columns of text. None also takes columns of only 0 and 1.
     init : "k-means++", "random" or a table of start prototypes
-    effort, n_init, max_iter, tol, random_state, n_threads
+    n_init : int or "auto"
+        Starts. Unless `effort` is "lloyd" they form one population, and "auto" is ten.
+    effort, max_iter, tol, random_state, n_threads
         As in `covey.centres.refined.RefinedClusterer`.
 
     Attributes
@@ -193,11 +196,18 @@ class KPrototypes(RefinedClusterer):
         spread = isinstance(self.init, str) and self.init == "k-means++"
         points = space.fresh(rng, spread) if start is None else objective.to_points(start)
         if effort != "lloyd":
-            points = explore(space, points, _BUDGETS[effort], rng, self.n_threads).centres
+            points = explore(space, points, self._budget(effort), rng, self.n_threads).centres
         return objective.from_points(points)
 
+    def _n_runs(self, effort: str) -> int:
+        return super()._n_runs(effort) if effort == "lloyd" else 1
 
-_BUDGETS = {name: budget._replace(work=4 * budget.work) for name, budget in BUDGETS.items()}
+    def _budget(self, effort: str) -> Budget:
+        """Modes have more local optima than means, so the search is longer than others'."""
+        starts = _USUAL_STARTS if self.n_init == "auto" else check_count(self.n_init, "n_init")
+        if effort == "thorough":
+            return BUDGETS[effort]._replace(population=max(starts, BUDGETS[effort].population))
+        return Budget(max(starts, 3), 4 + starts, 10 * starts, 1e8 * starts)
 
 
 class _MixedSpace(ObjectiveSpace):

@@ -69,8 +69,10 @@ def _run_pass(
     run = run_length(columns + k)
     scratch = aligned_empty((k + columns, run, LANES), np.float64)
     sums = np.zeros(n_summarised), np.zeros((n_summarised, height + 1, columns))
-    parameters = model.offsets, model.means, model.factors, hard
-    likelihood = mixture_pass(*block[:2], *parameters, scratch[:k], scratch[k:], *sums, outputs)
+    parameters = model.offsets, model.means, model.factors
+    likelihood = mixture_pass(
+        block.panels, block.weights, *parameters, hard, scratch[:k], scratch[k:], *sums, outputs
+    )
     return Moments(-likelihood, *sums)
 
 

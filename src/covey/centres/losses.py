@@ -144,7 +144,7 @@ def run_pulls(
             pull = where(apart, weight / load(work, factor_at + at), 0)
             for row in range(at, at + width * (bits(~apart) != 0)):
                 if work.flat[least_at + row] <= scale:
-                    centre = np.intp(work.flat[label_at + row])
+                    centre = int(work.flat[label_at + row])
                     tallies[agent, RESTING, centre] += weights[first * width + row]
         store(work, factor_at + at, pull)
     for centre in range(k):
@@ -190,11 +190,11 @@ def objective_pass(
             run_pulls(weights, first, count, rule, work, tallies, agent)
             for place in range(count if scatter else 0):
                 for row in range(width):
-                    centre = np.uintp(work[PLANES * k + LABEL, place, row])
+                    own = np.uintp(work[PLANES * k + LABEL, place, row])
                     pull = work[PLANES * k + FACTOR, place, row]
                     for column in range(columns):
-                        gap = panels[first + place, column, row] - population[agent, centre, column]
-                        pulls[agent, centre, column] += pull * gap
+                        gap = panels[first + place, column, row] - population[agent, own, column]
+                        pulls[agent, own, column] += pull * gap
             ahead = (first + run) * columns * width
             for column in range(0, 0 if scatter else columns, PULL_COLUMNS):
                 for centre in range(0, k, SHARE_ROWS):
@@ -216,7 +216,7 @@ def fill_shares(
     out: Floats,
 ) -> None:
     """Fill `out` (rows, centres) with one agent's `PULLS`, or `CLOSENESS` as a share of 1."""
-    k, (_, run, width), agent = population.shape[1], work.shape, np.intp(0)
+    k, (_, run, width), agent = population.shape[1], work.shape, len(population) - 1
     lines = k * (PULLS if which == PULLS else _closeness(rule[2]))
     for first in range(0, len(panels), run):
         count = min(run, len(panels) - first)

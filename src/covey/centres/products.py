@@ -1,4 +1,4 @@
-"""Register tiles for the sums of products that soft assignments need.
+"""Register tiles for the distances and sums of products that soft assignments need.
 
 All work on rows less a centre, so they keep their digits however far the data lie from the origin.
 """
@@ -11,14 +11,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 from covey.centres.blocks import PANEL_GROUP
-from covey.engine.tiles import (
-    CHEBYSHEV,
-    MANHATTAN,
-    SQUARED,
-    _add_gap,
-    _add_square,
-    _keep_largest_gap,
-)
+from covey.engine.tiles import STEPS
 from covey.engine.vectors import (
     INT32,
     Vector,
@@ -34,7 +27,6 @@ SHARE_ROWS = 4  # rows of shares in a tile
 DISTANCE_CENTRES = 2
 PULL_COLUMNS, MOMENT_COLUMNS, WHITENED_COLUMNS = 2, 3, 3
 
-_STEPS = {SQUARED: _add_square, MANHATTAN: _add_gap, CHEBYSHEV: _keep_largest_gap}
 _VECTOR = Vector(types.float64)
 
 
@@ -117,9 +109,9 @@ def store_distances(
     line: Any,
     at: Any,
 ) -> Any:
-    """Store distances from a group of panels to `centres[item, centre]` in `out[line + centre, at:]`.
+    """Store the distances from a group of panels to `centres[item, centre]`, and to the next.
 
-    It covers the next centre too. Unlike the engine's tile, it is full even with few centres.
+    They go to `out[line + centre, at:]`. Unlike the engine's tile, it is full with few centres.
     """
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
@@ -128,7 +120,7 @@ def store_distances(
         )
         chosen = _clamped(builder, centre, DISTANCE_CENTRES, centres.shape[1])
         totals = _zero_totals(builder, PANEL_GROUP, DISTANCE_CENTRES)
-        for code, step in _STEPS.items():
+        for code, step in enumerate(STEPS):
             with (
                 builder.if_then(builder.icmp_signed("==", metric, metric.type(code))),
                 cgutils.for_range(builder, panels.shape[1]) as loop,

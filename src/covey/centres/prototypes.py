@@ -38,7 +38,7 @@ class Prototypes(CentreObjective):
 
     def summarise(self, block: Block, centres: Floats) -> Votes:  # type: ignore[override]
         mass, slots = np.zeros(len(centres)), np.zeros((len(centres), self._slot_starts[-1]))
-        return Votes(self._pass(block, centres, mass, slots, _NOTHING), mass, slots)
+        return Votes(self._visit(block, centres, mass, slots, _NOTHING), mass, slots)
 
     def update(self, centres: Floats, summary: Any) -> Floats:
         moved, starts = centres.copy(), self._slot_starts
@@ -67,7 +67,7 @@ class Prototypes(CentreObjective):
 
         def visit(block: Block, _: slice) -> Floats:
             outputs = np.empty((3 + keep, len(block.weights)))
-            self._pass(block, centres, np.empty(0), _NOTHING, outputs)
+            self._visit(block, centres, np.empty(0), _NOTHING, outputs)
             return outputs[:, : block.n_rows]
 
         return np.concatenate(map_new_rows(visit, X, len(centres), n_threads), axis=1)
@@ -98,7 +98,7 @@ class Prototypes(CentreObjective):
     def _slot_starts(self) -> Indices:
         return np.r_[0, np.cumsum(np.where(self.n_levels, self.n_levels, 2))]
 
-    def _pass(
+    def _visit(
         self, block: Block, centres: Floats, mass: Floats, slots: Floats, outputs: Floats
     ) -> float:
         costs = aligned_empty((len(centres), LANES), np.float64)
@@ -136,7 +136,7 @@ def _prototype_pass(
                 value = load(costs, (line - 3) * width)
             store(outputs, line * len(weights) + panel * width, value)
         for row in range(width if len(mass) else 0):
-            centre, weight = np.intp(lane(label, row)), weights[panel * width + row]
+            centre, weight = int(lane(label, row)), weights[panel * width + row]
             total += weight * lane(first, row)
             mass[centre] += weight
             for column in range(columns):

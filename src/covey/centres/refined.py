@@ -24,7 +24,7 @@ from covey.engine.coreset import coreset
 from covey.engine.tiles import SQUARED
 from covey.seeding import SEEDINGS, seed
 
-_SAMPLE_ROWS = {"lloyd": 1024, "balanced": 4096, "thorough": 16_384}
+_SAMPLE_ROWS = {"lloyd": 1024, "brief": 1024, "balanced": 4096, "thorough": 16_384}
 _SEARCH_ITERATIONS, _SEARCH_TOL = 50, 1e-3
 
 
@@ -62,7 +62,8 @@ class RefinedClusterer(CentreClusterer):
     ----------
     effort : {"auto", "lloyd", "balanced", "thorough"}
         "lloyd" refines one start. The others also breed a population of refined solutions, on a
-        weighted sample if the data are large. "auto" is "lloyd" if `init` is an array.
+        weighted sample if the data are large. "auto" is "lloyd" if `init` is an array, and
+        otherwise as much as the objective usually needs.
     init : str, array or callable
         "kmeans" (the best k-means centres found), a seeding's name, the start centres, or
         `init(X, k, random_state)`. "auto" is "kmeans", or "k-means++" if `n_init` is a number.
@@ -84,8 +85,6 @@ class RefinedClusterer(CentreClusterer):
     tol: float
     random_state: Any
 
-    _usual_effort = "balanced"
-
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         rows = self._training_rows(X).astype(np.float64, copy=False)
         return self._fit(rows, check_weights(sample_weight, len(rows)))
@@ -104,6 +103,10 @@ class RefinedClusterer(CentreClusterer):
     @property
     def _metric_code(self) -> int:
         return self._objective().metric
+
+    @property
+    def _usual_effort(self) -> str:
+        return "balanced"
 
     @property
     def _start_is_given(self) -> bool:
@@ -128,10 +131,12 @@ class RefinedClusterer(CentreClusterer):
         effort = check_choice(self.effort, "effort", EFFORTS)
         if effort == "auto":
             effort = "lloyd" if self._start_is_given else self._usual_effort
-        runs = 1 if self.n_init == "auto" else check_count(self.n_init, "n_init")
-        runs = 1 if self._start_is_given and effort == "lloyd" else runs
+        runs = 1 if self._start_is_given and effort == "lloyd" else self._n_runs(effort)
         rng = make_rng(self.random_state)
         return min((run(effort, rng) for _ in range(runs)), key=lambda result: result.cost)
+
+    def _n_runs(self, effort: str) -> int:
+        return 1 if self.n_init == "auto" else check_count(self.n_init, "n_init")
 
     def _search(
         self,
@@ -159,6 +164,9 @@ class RefinedClusterer(CentreClusterer):
         if effort == "lloyd":
             return start
         space = ObjectiveSpace(objective, X, weights, k)
+        if effort == "brief":  # k-means gives outliers centres, which a soft objective may not
+            starts = [start, *(seed("random", X, k, weights, rng, 1) for _ in range(2))]
+            return min(map(space.improved, starts), key=lambda found: found.cost).centres
         return explore(space, start, BUDGETS[effort], rng, self.n_threads).centres
 
     def _seeding_name(self) -> str | None:

@@ -12,7 +12,10 @@ from covey.estimator import warn_of_few_distinct_rows
 class SoftClusterer(RefinedClusterer):
     """A centre that is nearest to no row still shapes the others, so it is kept, and comes last."""
 
-    _usual_effort = "lloyd"
+    @property
+    def _usual_effort(self) -> str:
+        # Soft objectives have few local optima, so a few starts are enough.
+        return "brief" if self.n_init == "auto" else "lloyd"
 
     def _store(self, centres: Floats, X: Floats, weights: Floats) -> None:
         k = len(centres)

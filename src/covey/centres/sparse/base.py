@@ -10,6 +10,8 @@ from covey.centres.base import CentreClusterer, Start
 from covey.centres.sparse.comparing import check_sparse, sparse_losses
 from covey.engine.arrays import Floats, Indices, Labels
 from covey.engine.checks import check_choice
+from covey.seeding import SEEDINGS
+from covey.seeding.sparse import seed_sparse
 
 
 class SparseCentreClusterer(CentreClusterer):
@@ -54,9 +56,10 @@ class SparseCentreClusterer(CentreClusterer):
             init = init.toarray()
         if not (issparse(X) and isinstance(init, str)):
             return super()._starts(init, X, k, weights)
-        check_choice(init, "With sparse rows, a named init", ("k-means++", "random"))
-        odds, too_few = weights / weights.sum(), bool(np.count_nonzero(weights) < k)
-        return lambda rng: X[rng.choice(len(odds), k, too_few, odds)].toarray()
+        if check_choice(init, "init", SEEDINGS) != "random":
+            return lambda rng: seed_sparse(init, X, k, weights, rng, self.n_threads)
+        numbers = np.arange(len(weights))  # any rows will do, so there is no need to embed them
+        return lambda rng: X[SEEDINGS["random"](numbers, k, weights, rng, None)].toarray()
 
     def _store_labels(self, labels: Labels, X: Any, weights: Floats | None = None) -> Indices:
         if issparse(X):  # ties in size go by one number for each row, which ignores row order

@@ -60,8 +60,8 @@ class SparseFrame:
             columns = (np.cumsum(uses > 0, dtype=np.int32) - 1)[columns]
         self.rows = SparseRows(
             X.indptr.astype(np.intp),
-            np.require(columns, np.int32, "CW"),
-            np.require(values, np.float64, "CW"),
+            np.require(columns, np.int32, ["C", "W"]),
+            np.require(values, np.float64, ["C", "W"]),
             row_sums(X, values * values),
             weights,
         )

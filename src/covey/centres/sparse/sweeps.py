@@ -60,14 +60,14 @@ def sweep_rows(
 
     A row's losses are its squared or cosine distances to the centres. For `JUDGE` and `IMPROVE`
     they allow for how the centres would follow it, as in Hartigan's method. `MEASURE` and `JUDGE`
-    put its best cluster in `targets`, and in `least` its least two losses, then any others that fit.
+    put its best cluster in `targets`, and in `least` its least two losses, then all that fit.
     """
     (starts, columns, values, norms, weights), (sums, squares, masses, counts) = rows, clusters
     size, width, zero, moved = len(losses), lanes(losses), splat(losses, 0), 0
     last = size - width
     for row in listed:
         first, stop, norm = np.uintp(starts[row]), np.uintp(starts[row + 1]), norms[row]
-        source, target = labels[row] if task != MEASURE else -1, np.intp(targets[row])
+        source, target = int(labels[row]) if task != MEASURE else -1, int(targets[row])
         if task != MOVE:
             if size <= 2 * width:
                 dots_a = dots_b = zero
@@ -108,7 +108,7 @@ def sweep_rows(
                 label = where(loss < best, numbers + at, label)
                 best, second = minimum(loss, best), minimum(maximum(loss, best), second)
             lowest = lane_min(best)
-            target = np.intp(lane_min(where(best == lowest, label, size)))
+            target = int(lane_min(where(best == lowest, label, size)))
             if task != IMPROVE:
                 targets[row], least[row, 0] = target, lowest
                 least[row, 1] = lane_min(where(numbers == target % width, second, best))
