@@ -35,23 +35,23 @@ def race(kind, X, ours, peers, target):
 
 def dbscan(data):
     from dbscan import DBSCAN as wang
-    from sklearn.cluster import DBSCAN as scikit_learn
     from sklearnex.cluster import DBSCAN as intelex
 
-    def row(kind, columns):
+    def row(kind, columns, widening):
         X = data_of(kind, 200_000, columns)
-        eps = float(np.sqrt(np.quantile(nearest_neighbours(X, 10, X[:2000])[1][:, -1], 0.8)))
-        # scikit-learn takes minutes at 15 columns, and intelex compares every pair even at 3.
-        peers = {
-            "dbscan": lambda X: wang(X, eps=eps, min_samples=10)[0],
-            "scikit-learn": scikit_learn(eps, min_samples=10, n_jobs=-1).fit_predict,
-        }
+        eps = widening * float(
+            np.sqrt(np.quantile(nearest_neighbours(X, 10, X[:2000])[1][:, -1], 0.8))
+        )
+        # At this size, only the peer that leads on 20,000 rows is run; the others take minutes.
+        peers = {"dbscan": lambda X: wang(X, eps=eps, min_samples=10)[0]}
         if columns > 3:
             peers = {"scikit-learn-intelex": intelex(eps, min_samples=10).fit_predict}
-        return race(kind, X, covey.DBSCAN(eps, min_samples=10).fit_predict, peers, 1.2)
+        return widening, *race(kind, X, covey.DBSCAN(eps, min_samples=10).fit_predict, peers, 1.2)
 
-    cases = [("blobs", 3), ("uniform", 3), ("blobs", 15)]
-    print_table("DBSCAN", HEADER, (row(*case) for case in cases))
+    cases = [(kind, 3, widening) for kind in ("blobs", "uniform") for widening in (1, 3, 10)]
+    cases.append(("blobs", 15, 1))
+    header = ["eps, in radii that make 80% of rows core", *HEADER]
+    print_table("DBSCAN", header, (row(*case) for case in cases))
 
 
 def hdbscan(data):
@@ -60,7 +60,8 @@ def hdbscan(data):
     # fast_hdbscan does not count a row among its own neighbours.
     peers = {"fast_hdbscan": HDBSCAN(min_cluster_size=100, min_samples=9).fit_predict}
     ours = covey.HDBSCAN(100, 10).fit_predict
-    cases = [("blobs", 200_000, 3), ("uniform", 200_000, 3), ("blobs", 200_000, 15)]
+    cases = [("blobs", 200_000, 3), ("uniform", 200_000, 3), ("blobs", 40_000, 15)]
+    # The peer takes minutes on 200,000 rows of 15 columns.
     rows = (race(case[0], data_of(*case), ours, peers, 2) for case in cases)
     print_table("HDBSCAN", HEADER, rows)
 

@@ -1,6 +1,7 @@
 """The base of density and linkage methods: fit on distinct rows, predict by the nearest one."""
 
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -14,7 +15,8 @@ from covey.engine.tree import Index, build_index
 from covey.metric_estimator import MetricClusterer
 
 
-class Training(NamedTuple):
+@dataclass(frozen=True)
+class Training:
     """The training rows, and the distinct ones ("points") in an order free of theirs."""
 
     rows: Floats

@@ -1,5 +1,6 @@
 """DBSCAN, in memory that is linear in the rows however dense their neighbourhoods are."""
 
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -12,7 +13,7 @@ from covey.engine.neighbours import nearest_within, weight_within
 from covey.engine.tree import Index
 from covey.neighbour_estimator import NeighbourClusterer, Training
 
-_MARGIN = 1.5  # at the knee itself, the fringes of a cluster break off as clusters of their own
+_MARGIN = 1.6  # at the knee itself, the fringes of a cluster break off as clusters of their own
 
 
 class CoreClusterer(NeighbourClusterer):
@@ -39,7 +40,7 @@ class CoreClusterer(NeighbourClusterer):
         )
         borders = np.flatnonzero(nearest >= 0)
         labels[borders] = labels[nearest[borders]]
-        self._store_point_labels(training._replace(index=cores), labels, radius)
+        self._store_point_labels(replace(training, index=cores), labels, radius)
 
 
 class DBSCAN(CoreClusterer):

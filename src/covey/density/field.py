@@ -1,6 +1,6 @@
 """Gaussian kernel density: its value, and the climb to its peaks."""
 
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -19,7 +19,8 @@ _LEAST_EXPONENT = -50.0  # a leaf whose kernel values are all smaller adds nothi
 _SAME_PATH = 1 / 32  # in widths: climbers this close go on as one
 
 
-class Support(NamedTuple):
+@dataclass(frozen=True)
+class Support:
     """The points that make up a density. In a sample, each weighs as much as all nearest to it."""
 
     chosen: Indices
@@ -39,7 +40,8 @@ def support_of(training: Training, most: int, n_threads: int | None) -> Support:
     return Support(chosen, weights, index, nearest, gaps)
 
 
-class Field(NamedTuple):
+@dataclass(frozen=True)
+class Field:
     """The sum over a support of weight times exp(-(distance / width)²)."""
 
     support: Support

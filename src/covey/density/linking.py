@@ -57,7 +57,7 @@ def _adopt(typing: Any, parents: Any, root: Any, parent: Any) -> Any:
     """Give `root` a parent in one atomic step, or return False if it is no longer a root."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        pointer = element_pointer(context, builder, parents, *args[:2], args[1].type(1))
+        pointer = element_pointer(context, builder, parents, args[0], args[1], args[1].type(1))
         return builder.extract_value(builder.cmpxchg(pointer, *args[1:], "seq_cst"), 1)
 
     return types.boolean(parents, types.intp, types.intp), emit

@@ -10,8 +10,11 @@ _PROBES = 2000
 
 
 def evenly(n: int, most: int) -> Indices:
-    """All of `range(n)`, or `most` numbers spread evenly over it."""
-    return np.arange(n) if n <= most else (np.arange(most) * 2 + 1) * n // (2 * most)
+    """All of `range(n)`, or one from each of `most` equal parts. A fixed step would alias grids."""
+    if n <= most:
+        return np.arange(n)
+    edges = np.arange(most + 1) * n // most
+    return np.random.default_rng(0).integers(edges[:-1], edges[1:])
 
 
 def neighbour_distances(index: Index, points: Floats, k: int, n_threads: int | None) -> Floats:
@@ -30,8 +33,11 @@ def neighbour_distances(index: Index, points: Floats, k: int, n_threads: int | N
 
 
 def knee(distances: Floats) -> float:
-    """Where the sorted distances turn upwards: the point farthest below their chord."""
+    """Where the sorted distances turn upwards: the points that lie farthest below their chord."""
     rising = np.sort(distances)[: len(distances) - len(distances) // 100]
     below = np.linspace(rising[0], rising[-1], len(rising)) - rising
     upper = len(rising) * 3 // 4  # a radius lower than this would call most of a cluster noise
-    return float(rising[upper + below[upper:].argmax()])
+    rising, below = rising[upper:], below[upper:]
+    # Several points are about as far; their mean does not jump when rounding changes the winner.
+    nearness = np.maximum(below - below.max() + 0.1 * np.ptp(below), 0)
+    return float(np.average(rising, weights=nearness) if nearness.any() else rising[0])

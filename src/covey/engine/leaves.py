@@ -28,7 +28,7 @@ from covey.engine.vectors import (
 )
 
 LEAF = 32
-ROOT = np.intp(1)
+ROOT: Any = np.intp(1)  # a literal would compile the walk's steps twice
 TABLE = -1  # the code of a tree without boxes: each query is a row of ready distances
 
 
@@ -103,7 +103,9 @@ def wide(typing: Any, array: Any, index: Any) -> Any:
     """The `index`-th run of `LEAF` elements."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return load_from(builder, run_pointer(context, builder, array, *args, LEAF), WIDE)
+        return load_from(
+            builder, run_pointer(context, builder, array, args[0], args[1], LEAF), WIDE
+        )
 
     return WIDE(array, types.intp), emit
 
@@ -111,7 +113,7 @@ def wide(typing: Any, array: Any, index: Any) -> Any:
 @intrinsic
 def store_wide(typing: Any, array: Any, index: Any, value: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        store_to(builder, run_pointer(context, builder, array, *args[:2], LEAF), args[2])
+        store_to(builder, run_pointer(context, builder, array, args[0], args[1], LEAF), args[2])
 
     return types.void(array, types.intp, WIDE), emit
 
@@ -148,32 +150,23 @@ def _box_measure(choose: Callable[[Any, Any, Any, Any], Any], untested: float) -
     @intrinsic
     def measure(typing: Any, tree: Any, node: Any, group: Any) -> Any:
         def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-            columns = length_of(context, builder, group, args[2], 0)
+            fields = {name: field_of(builder, tree, args[0], name) for name in Tree._fields}
+            node, columns = args[1], length_of(context, builder, group, args[2], 0)
             ours = context.make_array(group)(context, builder, args[2]).data
-            low, high = (
-                run_pointer(
-                    context, builder, *field_of(builder, tree, args[0], name), args[1], columns
-                )
-                for name in ("low", "high")
-            )
-
-            def pair(column: Any) -> tuple[Any, Any]:
-                values = _wide_at(builder, ours, column)
-                sides = _spread(builder, low, column), _spread(builder, high, column)
-                return choose(builder, values, *sides), values
-
-            code, first, last = (
-                field_of(builder, tree, args[0], name)[1]
-                for name in ("code", "untested_from", "untested_to")
-            )
-            outside = (
-                builder.icmp_signed("<", args[1], first),
-                builder.icmp_signed(">=", args[1], last),
-            )
+            above = builder.icmp_signed("<", node, fields["untested_from"][1])
+            below = builder.icmp_signed(">=", node, fields["untested_to"][1])
             total = cgutils.alloca_once_value(builder, WIDE.llvm([untested] * LEAF))
-            with builder.if_then(builder.or_(*outside)):
+            with builder.if_then(builder.or_(above, below)):
+                low = run_pointer(context, builder, *fields["low"], node, columns)
+                high = run_pointer(context, builder, *fields["high"], node, columns)
+
+                def pair(column: Any) -> tuple[Any, Any]:
+                    values = _wide_at(builder, ours, column)
+                    sides = _spread(builder, low, column), _spread(builder, high, column)
+                    return choose(builder, values, *sides), values
+
                 builder.store(WIDE.llvm(None), total)
-                _fold_columns(builder, code, columns, pair, total)
+                _fold_columns(builder, fields["code"][1], columns, pair, total)
             return builder.load(total)
 
         return WIDE(tree, types.intp, group), emit

@@ -76,7 +76,8 @@ def uncleared(typing: Any, screen: Any, leaf: Any, start: Any, active: Any, boun
         waiting, kept = (cgutils.alloca_once_value(builder, args[3]) for _ in range(2))
 
         def look(theirs: Any) -> None:
-            lanes, left = [], builder.load(waiting)
+            lanes: list[Any] = []
+            left = builder.load(waiting)
             for _ in range(_QUERIES_AT_ONCE):  # the last is repeated if too few are left
                 lane = builder.cttz(left, cgutils.false_bit)
                 none = cgutils.is_scalar_zero(builder, left)

@@ -29,7 +29,7 @@ class SpanningTree(NamedTuple):
     core: Floats  # each row's core distance
 
 
-class _Lists(NamedTuple):
+class NeighbourLists(NamedTuple):
     rows: np.ndarray
     distances: Floats
     core: Floats
@@ -87,13 +87,13 @@ def neighbour_lists(
     weights: Floats | None,
     kept: int,
     n_threads: int | None = None,
-) -> _Lists:
+) -> NeighbourLists:
     """The `kept` nearest rows to each indexed row (itself among them), and its core distance.
 
     If all rows together weigh less than `min_samples`, the core distance reaches the farthest.
     """
     n, kept = len(X), min(kept, len(X))
-    lists = _Lists(np.empty((n, kept), np.int32), np.empty((n, kept)), np.empty(n))
+    lists = NeighbourLists(np.empty((n, kept), np.int32), np.empty((n, kept)), np.empty(n))
     if weights is not None and (weights == 1).all():
         weights = None
     typical = 1 if weights is None else np.median(weights)

@@ -35,7 +35,10 @@ class Index:
         """One value a row, laid out like `tree.rows`."""
         laid_out = aligned_empty(self.tree.rows.shape, np.float64)
         flat = laid_out.reshape(-1)
-        flat[: len(self.order)], flat[len(self.order) :] = values[self.order], spare
+        np.take(
+            np.asarray(values, np.float64), self.order, out=flat[: len(self.order)], mode="clip"
+        )
+        flat[len(self.order) :] = spare
         return laid_out
 
     def only(self, kept: np.ndarray) -> "Index":
@@ -91,7 +94,7 @@ def build_index(
     axis, cut = np.zeros(n_inner, np.intp), np.full(n_inner, np.inf)
     order, scanned = np.arange(len(X)), np.empty((0, 0))
     if is_plain(code):
-        X = np.require(X, np.float64, "CW")
+        X = np.require(X, np.float64, ["C", "W"])
         _split(X, order, axis, cut, n_threads)
     else:
         scanned, X = X.copy(), np.empty((len(X), 0))
@@ -210,39 +213,33 @@ def map_batches(
     If `queries` are the indexed rows themselves, `places` (rising positions in `index.order`)
     says which to search for, and saves finding their leaves.
     """
-    tree, n_rows = index.tree, len(index.order)
-    columns = tree.low.shape[1]
-    if places is not None:
-        ids = index.order[places]
-    elif tree.code == TABLE or len(queries) == 1:
-        ids, places = np.arange(len(queries)), np.zeros(len(queries), np.intp)
-    else:
+    tree, n_rows, columns = index.tree, len(index.order), index.tree.low.shape[1]
+    by_home = None
+    if places is None and (tree.code == TABLE or len(queries) == 1):
+        by_home, places = np.arange(len(queries)), np.zeros(len(queries), np.intp)
+    elif places is None:
         homes = _home_leaves(tree, queries)
-        ids = np.argsort(homes)
-        places = homes[ids] * LEAF
+        by_home = np.argsort(homes)
+        places = homes[by_home] * LEAF
     # The more columns, the more of the tree each query visits, so the farther apart a group's
     # queries may lie and still share its work.
-    homes = places // LEAF >> (62 if tree.code == TABLE else min(max(columns - 3, 0), 62))
-
+    shift = (LEAF - 1).bit_length() + (40 if tree.code == TABLE else min(max(columns - 3, 0), 40))
     as_queries = _tabulator(index) if tree.code == TABLE else np.asarray
+    step = max(1, _BATCH_CELLS // max(kept, n_rows if tree.code == TABLE else columns))
 
     def run(start: int, stop: int) -> None:
-        step = max(1, _BATCH_CELLS // max(kept, n_rows if tree.code == TABLE else columns))
         for first in range(start, stop, step):
             part = slice(first, min(first + step, stop))
-            rows = as_queries(queries.take(ids[part], axis=0)).astype(np.float64, copy=False)
+            ids = index.order[places[part]] if by_home is None else by_home[part]
+            rows = as_queries(queries.take(ids, axis=0)).astype(np.float64, copy=False)
             group = aligned_empty((columns, LEAF), np.float64)
             group.fill(0)
-            starts, screen = _group_starts(homes[part]), screen_for(index.narrow, rows)
-            function(Batch(rows, ids[part], places[part], starts, group, screen))
+            starts, screen = _group_starts(places[part] >> shift), screen_for(index.narrow, rows)
+            function(Batch(rows, ids, places[part], starts, group, screen))
 
-    visited = n_rows if tree.code == TABLE else min(n_rows, (100 + kept) * 2 ** min(columns, 40))
-    map_blocks(
-        run,
-        len(ids),
-        2 * visited * (20 if index.code == PRECOMPUTED else pair_cost(queries, index.code)),
-        n_threads,
-    )
+    visited = n_rows if tree.code == TABLE else min(n_rows, (8 + kept) * 3 ** min(columns, 20))
+    cost = 20 if index.code == PRECOMPUTED else pair_cost(queries, index.code)
+    map_blocks(run, len(places), visited * cost, n_threads)
 
 
 def _tabulator(index: Index) -> Callable[[Floats], Floats]:
@@ -270,8 +267,11 @@ def _home_leaves(tree: Tree, queries: Floats) -> Indices:
 
 def _group_starts(homes: Indices) -> Indices:
     """Cut where the home changes, and after every `LEAF` queries from one home."""
-    if homes[0] == homes[-1]:
-        return np.append(np.arange(0, len(homes), LEAF), len(homes))
-    places = np.arange(len(homes))
-    firsts = np.maximum.accumulate(np.where(homes != np.roll(homes, 1), places, 0))
-    return np.append(np.flatnonzero((places - firsts) % LEAF == 0), len(homes))
+    changes = np.flatnonzero(homes[1:] != homes[:-1]) + 1
+    edges = np.concatenate(([0], changes, [len(homes)]))
+    sizes = edges[1:] - edges[:-1]
+    if sizes.max() <= LEAF:
+        return edges
+    counts = -(-sizes // LEAF)
+    offsets = (edges[:-1] - LEAF * (counts.cumsum() - counts)).repeat(counts)
+    return np.append(offsets + LEAF * np.arange(len(offsets)), len(homes))

@@ -22,7 +22,7 @@ from covey.engine.vectors import bits, lane_min, lowest_bit, minimum, sqrt, wher
 LINKAGES = ("ward", "average", "complete")
 _WARD, _AVERAGE, _COMPLETE = range(3)
 _CHAIN_MEMORY = 16  # single rows keep their distances only this near the chain's tip
-_FEW_CLUSTERS = 1500  # for these the chain is quicker than a round of searches
+_FEW_CLUSTERS, _FEW_PAIRS = 1500, 40  # for these the chain is quicker than a round of searches
 _WORK_PER_CALL = 5e8
 
 
@@ -90,7 +90,7 @@ def _ward(X: Floats, weights: Floats, n_threads: int | None) -> tuple[Indices, F
         stale, nearest = changed[nearest][alive], (np.cumsum(alive) - 1)[nearest][alive]
         names, sizes, costs = names[alive], sizes[alive], costs[alive]
         centres = centres.compress(alive, axis=0)
-        if len(kept) * 200 < len(names):
+        if len(kept) < _FEW_PAIRS:
             break
     last_ends, last_heights = _follow_chains(build_index(centres, SQUARED), centres, sizes, _WARD)
     squares = np.concatenate([*heights, last_heights]) * weights.min()

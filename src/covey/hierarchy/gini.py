@@ -1,5 +1,7 @@
 """Genie's merges from a spanning tree (Gagolewski, Bartoszuk and Cena, 2016)."""
 
+from typing import Any
+
 import numpy as np
 
 from covey.engine.arrays import Floats, Indices
@@ -7,6 +9,7 @@ from covey.engine.compiling import kernel, subkernel
 from covey.engine.forest import find
 from covey.engine.spanning_tree import SpanningTree
 
+_ZERO: Any = np.intp(0)  # literals would compile `_tally` once for each
 _MOST_MEAN_SIZE, _MOST_TOTAL_SIZE = 8, 2**20  # weights past both are rescaled to whole numbers
 
 
@@ -56,8 +59,8 @@ def _merge(
     order: Indices,
 ) -> None:
     """`following` links the unused edges, numbered from 1, in a list that starts at place 0."""
-    add, remove = np.intp(1), np.intp(-1)
-    gaps = total = np.intp(0)
+    gaps = total = _ZERO
+    add, remove = _ZERO + 1, _ZERO - 1
     for row in range(len(sizes)):
         gaps += _tally(tallies, sizes[row], add, row, total)
         total += sizes[row]
