@@ -19,7 +19,7 @@ NIAPY = {
     "abc": "ArtificialBeeColonyAlgorithm",
     "grey-wolf": "GreyWolfOptimizer",
 }
-EVALUATIONS = 3000
+EVALUATIONS = 2000
 
 
 def best_known_sums(data):
@@ -71,19 +71,34 @@ def beside_niapy(data):
         speed, error = their_time / our_time, our_error / their_error
         verdict = "met" if speed >= 10 and error <= 1 else "MISS"
         rates = EVALUATIONS / our_time, EVALUATIONS / their_time
-        return f"{name} {len(X):,} x {X.shape[1]}, k={k}", strategy, *rates, speed, error, verdict
+        case = f"{name} {len(X):,} x {X.shape[1]}, k={k}"
+        return case, strategy, *rates, speed, f"{error:.4f}", verdict
 
     cases = [
-        ("labelled/sipu-aggregation", 7, 5),
-        ("uci13/diabetes", 2, 5),
-        ("uci13/cmc", 3, 5),
-        ("labelled/sipu-s2", 15, 1),
-        ("mssc/letters", 10, 1),
+        ("labelled/sipu-aggregation", 7, 3),
+        ("uci13/diabetes", 2, 3),
+        ("uci13/cmc", 3, 3),
+        ("labelled/sipu-s2", 15, 3),
+        ("mssc/letters", 5, 1),
     ]
     print_table(
         f"Unrefined swarms beside NiaPy: {EVALUATIONS:,} evaluations on one thread (medians)",
         ["data", "strategy", "covey /s", "NiaPy /s", "speed-up", "error ratio", "target: 10x, 1"],
         (row(name, k, strategy, seeds) for name, k, seeds in cases for strategy in NIAPY),
+    )
+
+
+def beside_kmeans(data):
+    cases = {"mssc/iris": 10, "mssc/glass": 15, "mssc/ionosphere": 10, "mssc/u1060": 25}
+    sets = {name: load_set(data, name)[0] for name in cases}
+    pairings = ["foa-kmeans", "kmacca", "firefly", "spider", "pso", "frog", "ggsa", "abc", "gsa"]
+    found = covey.compare(sets, pairings, n_clusters=cases, runs=3, objective="sse", n_jobs=1)
+    errors = found.summary.pivot("data", index="method", values="mean")
+    base = np.array(errors.filter(method="kmeans").row(0)[1:])
+    print_table(
+        "Squared error at 6,000 evaluations: % above covey.KMeans (means of 3 runs)",
+        ["method", *(f"{name}, k={k}" for name, k in cases.items())],
+        ([name, *(f"{gap:.2f}" for gap in 100 * (own / base - 1))] for name, *own in errors.rows()),
     )
 
 
@@ -101,4 +116,4 @@ def default_fits(data):
     )
 
 
-TABLES = [best_known_sums, beside_niapy, default_fits]
+TABLES = [best_known_sums, beside_niapy, beside_kmeans, default_fits]

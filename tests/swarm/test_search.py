@@ -133,6 +133,12 @@ def test_an_empty_cluster_moves_to_the_worst_fitted_row():
     assert problem.score(np.array([[0.1, 0.1]]))[0].tolist() == [[0.1, 1.0]]
 
 
+def test_medoids_are_the_nearest_rows_not_yet_taken():
+    problem = problem_of(np.c_[[0.0, 1, 3, 4, 10]], 3)
+    chosen = problem.medoid_rows(np.array([[[0.9], [0.9], [0.9]], [[0.1], [0.9], [0.1]]]))
+    assert 10 * problem.rows[chosen, 0] == pytest.approx(np.array([[10, 4, 3], [1, 10, 0]]))
+
+
 def test_reordered_centres_are_matched_back_and_do_not_disagree():
     problem = problem_of(uniform(), 5)
     agent = problem.sample(1, np.random.default_rng(0))

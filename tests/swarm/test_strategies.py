@@ -40,7 +40,7 @@ class Bench:
 
     def __init__(self, name, cost=bowl, points=None, progress=0.0, **settings):
         self.strategy, self.cost, self.progress = named(name, **settings), cost, progress
-        self.finishes, self.best_cost = False, np.inf
+        self.finishes, self.best_cost, self.problem = False, np.inf, SimpleNamespace(k=2)
         points = uniform(self.strategy.population, 6, seed=1) if points is None else points
         self.swarm = self.score(np.array(points, float))
         self.first = self.swarm.take(np.arange(len(points)))
@@ -144,9 +144,11 @@ def test_smell_is_the_reciprocal_of_distance():
 def test_wolves_close_on_the_leaders_mean_and_always_take_one_coordinate():
     bench = Bench("grey-wolf", progress=1.0, crossover=1.0)
     leaders = bench.first.points[bench.first.costs.argsort()[:3]]
-    assert bench.step()[:-1] == pytest.approx(np.tile(leaders.mean(axis=0), (20, 1)))
+    assert bench.step()[:16] == pytest.approx(np.tile(leaders.mean(axis=0), (16, 1)))
     bench = Bench("grey-wolf", crossover=0.0)
-    assert ((bench.step()[:-1] != bench.first.points).sum(axis=1) == 1).all()
+    best, trials = bench.best, bench.step()
+    assert ((trials[:16] != bench.first.points).sum(axis=1) == 1).all()
+    assert ((trials[16:] != best).reshape(8, 2, 3).any(axis=2).sum(axis=1) == 1).all()
 
 
 def test_cuckoo_flights_leave_the_best_nest_and_discovery_stops_the_walk():

@@ -13,9 +13,12 @@ _USUAL_EVALUATIONS = 6000  # the papers' 30 agents for 200 rounds
 _MOST_WORK = 3e10  # rows x centres x columns in a default search: a second or two
 
 
-def default_evaluations(n_rows: int, columns: int, k: int) -> int:
-    """The usual budget, or less where the rows are very few or a pass is dear."""
-    affordable = _MOST_WORK / (n_rows * (k + 4) * (columns + 8))
+def default_evaluations(n_rows: int, columns: int, k: int, matching: bool = False) -> int:
+    """The usual budget, or less where the rows are very few or a pass is dear.
+
+    A strategy that keeps `matching` its agents' clusters pays for tables of k x k as well.
+    """
+    affordable = _MOST_WORK / (n_rows * (k + 4) * (columns + 8) + matching * 1500 * k * k)
     return int(min(_USUAL_EVALUATIONS, max(40 * n_rows, 1000), max(affordable, 300)))
 
 

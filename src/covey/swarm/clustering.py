@@ -1,17 +1,25 @@
 """Any strategy on any objective."""
 
+import math
 from typing import Any
 
 import numpy as np
 from sklearn.utils.metaestimators import available_if
 
 from covey.centres.losses import CLOSENESS
+from covey.centres.objectives import SquaredError
+from covey.centres.parted import LloydsError, PartedClusterer, PartedRows
+from covey.centres.refinement import refine
 from covey.engine.arrays import Floats
+from covey.engine.nearest import nearest_two
+from covey.estimator import also_in_parts
+from covey.parts.sampling import Drawn
+from covey.swarm.budget import MOST_STEPS
 from covey.swarm.estimator import Plan, SwarmEstimator
 from covey.swarm.strategies import named
 
 
-class SwarmClustering(SwarmEstimator):
+class SwarmClustering(SwarmEstimator, PartedClusterer):
     """A swarm or evolutionary search for cluster centres.
 
     Parameters
@@ -82,7 +90,32 @@ class SwarmClustering(SwarmEstimator):
         strategy = self.strategy if own else named(self.strategy)
         return Plan(strategy, self.objective, self.refine, self.init, self.m, self.p)
 
+    def _refine_on(self, rows: PartedRows, most_steps: float = math.inf) -> None:
+        objective, centres = self._plan().cost()[0], self._centres_to_refine()
+        if self.objective == "medoid" or not self.refine:
+            self.objective_, n_iter = objective.evaluate(rows, self.cluster_centers_).cost, 0
+        else:
+            spare = (self.max_evaluations or math.inf) - self.n_evaluations_
+            self.cluster_centers_, self.objective_, n_iter, _ = refine(
+                LloydsError() if objective == SquaredError() else objective,
+                rows,
+                centres,
+                max_iter=int(max(min(spare, most_steps, MOST_STEPS), 0)),
+                tol=1e-6,
+            )
+        self.n_evaluations_ += n_iter
+        self._store_history(list(zip(self.history_evaluations_, self.history_, strict=True)), 1)
+
+    def _number_by(self, X: Floats, weights: Floats) -> None:
+        given = not (isinstance(self.init, str) or callable(self.init))
+        self._store_centres(self.cluster_centers_, X.astype(float), weights, keep_order=given)
+
+    def _trace_to(self, sample: Drawn) -> None:
+        if self.objective == "medoid":
+            self.medoid_indices_ = sample.positions[nearest_two(self.cluster_centers_, sample.X)[0]]
+
     @available_if(lambda self: self.objective in ("fuzzy", "harmonic"))
+    @also_in_parts
     def predict_proba(self, X: Any) -> Floats:
         """Each row's memberships, which sum to 1."""
         rows = self._rows_like_centres(X)

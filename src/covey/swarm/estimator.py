@@ -1,5 +1,6 @@
 """What the estimators on the driver share: a problem, a budget, a search and a finish."""
 
+import math
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -81,7 +82,14 @@ class SwarmEstimator(CentreClusterer):
         problem = Problem(
             rows, weights, k, objective, rng, medoids=medoids, n_threads=self.n_threads
         )
-        budget.plan(default_evaluations(*problem.rows.shape, k), finishing=bool(plan.refine))
+        if abs(degree * math.log10(problem.unit)) > 280:
+            raise ValueError(
+                f"At the scale of X ({problem.unit:.0e}), distances to the power {degree:g} would "
+                "overflow or vanish. Rescale the data."
+            )
+        matching = getattr(plan.strategy, "matches_clusters", False)
+        usual = default_evaluations(len(problem.rows), rows.shape[1], k, matching)
+        budget.plan(usual, finishing=bool(plan.refine))
 
         run = Run(problem, budget, rng, steps, bool(plan.refine))
         starts = self._first_agents(plan, rows, problem, budget, rng)
@@ -89,7 +97,7 @@ class SwarmEstimator(CentreClusterer):
             run.drive(plan.strategy, starts, first_steps)
         centres, labels, self.objective_, n_iter = self._finished(run, rows, weights, rng)
         self.n_evaluations_ = budget.used + n_iter
-        self._store_history(run.history, np.float64(problem.unit) ** degree)
+        self._store_history(run.history, problem.unit**degree)
 
         if given := not (isinstance(plan.init, str) or callable(plan.init)):
             order = match(np.asarray(plan.init, float), centres)

@@ -21,6 +21,7 @@ class GroupingGravity:
     """Agents are partitions. A cluster's velocity is the share of its rows that it lets go."""
 
     population: int
+    matches_clusters = True
 
     def search(self, swarm: Swarm, rng: np.random.Generator) -> Search:
         run, problem = swarm.run, swarm.run.problem

@@ -143,7 +143,10 @@ class IslandGenetic(CentreClusterer):
 
         budget = Budget(self.max_evaluations, self.time_limit)
         generations = math.inf if budget.given else check_count(self.generations, "generations")
-        budget.plan(2 * default_evaluations(*problem.rows.shape, problem.k // 2), finishing=True)
+        budget.plan(
+            2 * default_evaluations(len(problem.rows), rows.shape[1], problem.k // 2),
+            finishing=True,
+        )
         breeder = Breeder(problem, budget, rng)
         with suppress(Spent):
             self._evolve(breeder, generations, rng)

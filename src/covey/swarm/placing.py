@@ -85,23 +85,30 @@ def admit(
 
 
 @kernel
-def snap(panels: Floats, population: Floats, barred: Floats, chosen: Indices) -> None:
+def snap(panels: Floats, population: Floats, work: Floats, barred: Floats, chosen: Indices) -> None:
     """Give each centre in turn the nearest row that no earlier centre of its agent took.
 
-    `barred` is infinite for spare lanes and otherwise 0, before and after.
+    `work` has a vector for each centre, and one value more. `barred` is infinite for spare lanes
+    and otherwise 0, before and after.
     """
-    width = lanes(panels)
+    k, width, zero, metric = population.shape[1], lanes(panels), np.intp(0), np.intp(SQUARED)
     for agent in range(len(population)):
-        centres = population[agent]
-        for centre in range(len(centres)):
-            least, row = np.inf, 0
+        centres, first, stop = population[agent], zero, k
+        while first < k:  # all centres at once; then again for any whose row was taken
+            for centre in range(first, stop):
+                work[k * width + centre] = np.inf
             for panel in range(len(panels)):
-                gaps = squared_line(centres, centre, panels, panel) + load(barred, panel * width)
-                if bits(gaps < least):
-                    least = lane_min(gaps)
-                    row = panel * width + lowest_bit(bits(gaps == least))
-            chosen[agent, centre], barred[row] = row, np.inf
-        for centre in range(len(centres)):
+                panel_distances(centres, first, stop, panels, panel, metric, work, zero, width)
+                for centre in range(first, stop):
+                    gaps = load(work, (centre - first) * width) + load(barred, panel * width)
+                    if bits(gaps < work[k * width + centre]):
+                        least = work[k * width + centre] = lane_min(gaps)
+                        chosen[agent, centre] = panel * width + lowest_bit(bits(gaps == least))
+            while first < k and not barred[chosen[agent, first]]:
+                barred[chosen[agent, first]] = np.inf
+                first += 1
+            stop = first + 1
+        for centre in range(k):
             barred[chosen[agent, centre]] = 0
 
 

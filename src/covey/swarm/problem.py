@@ -169,7 +169,7 @@ class Problem:
         chosen = np.empty(population.shape[:2], np.intp)
         barred = np.zeros(len(self._panels) * LANES)
         barred[len(self.rows) :] = np.inf
-        placing.snap(self._panels, population, barred, chosen)
+        placing.snap(self._panels, population, np.empty(self.k * (LANES + 1)), barred, chosen)
         return chosen
 
     def labels(self, points: Floats, n_rows: int | None = None) -> Labels:

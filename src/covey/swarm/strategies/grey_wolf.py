@@ -13,30 +13,30 @@ from covey.swarm.strategies.base import Strategy, levy
 class GreyWolves(Strategy):
     """Each wolf tries a mix of itself and a place near the three leaders, and keeps gains.
 
-    A trial takes a coordinate from the hunt with probability `crossover`. One more trial a round
-    is a Lévy flight from the best wolf. The hunt's reach is 2 (1 - t/T)^`closing`.
+    A trial takes a coordinate from the hunt with probability `crossover`. The hunt's reach is
+    2 (1 - t/T)^`closing`. Each round also tries `flights` Lévy flights, each of one centre of the
+    best wolf.
     """
 
-    population: int = 20
+    population: int = 16
     crossover: float = 0.5
-    flight: float = 0.01
     closing: float = 2.0
+    flights: int = 8
+    flight: float = 0.05
 
     def search(self, swarm: Swarm, rng: np.random.Generator) -> Search:
         run, (count, size) = swarm.run, swarm.points.shape
+        owners, shape = np.arange(size) * run.problem.k // size, (16, self.flights)
         while True:
-            for flight in self.flight * levy((16, 1, size), rng):
+            flying = owners == rng.integers(run.problem.k, size=(*shape, 1))
+            for flights in self.flight * levy((*shape, size), rng) * flying:
                 ranking = swarm.costs.argsort(kind="stable")
-                hunt = self.hunt(
-                    swarm.points,
-                    swarm.points[ranking[:3]],
-                    2 * (1 - run.progress) ** self.closing,
-                    rng,
-                )
-                trials = yield np.concatenate([hunt, run.best + flight])
+                reach = 2 * (1 - run.progress) ** self.closing
+                hunt = self.hunt(swarm.points, swarm.points[ranking[:3]], reach, rng)
+                trials = yield np.concatenate([hunt, run.best + flights])
                 swarm.keep_better(trials.take(slice(count)))
-                if trials.costs[count] < swarm.costs[ranking[0]]:
-                    swarm.put(ranking[0], trials.take(count))
+                if run.best_cost < swarm.costs.min():
+                    swarm.points[ranking[0]], swarm.costs[ranking[0]] = run.best, run.best_cost
 
     def hunt(self, x: Floats, leaders: Floats, reach: float, rng: np.random.Generator) -> Floats:
         """The trial of each wolf."""

@@ -18,6 +18,7 @@ class ImprovedGravity(Gravity):
     """
 
     hamming: bool = True
+    matches_clusters = True
 
     def acceleration(self, swarm: Swarm, rng: np.random.Generator) -> Floats:
         pull = 2 * swarm.run.progress**3
