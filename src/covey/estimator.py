@@ -1,6 +1,9 @@
-"""What all estimators share: checking input, and storing numbered labels."""
+"""What all estimators share: checking input, taking it in parts, and storing numbered labels."""
 
+import inspect
 import warnings
+from collections.abc import Callable
+from functools import wraps
 from typing import Any
 
 import numpy as np
@@ -9,9 +12,35 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from covey.engine.arrays import Floats, Indices, Labels
-from covey.engine.checks import check_rows
+from covey.engine.checks import check_rows, is_dask, refuse_dask
 from covey.engine.numbering import renumber, size_order
 from covey.engine.threads import thread_count
+
+_ROW_BY_ROW = ("predict", "predict_proba", "score_samples", "transform")
+_LARGE_MAP = 2**25  # bytes; a smaller memory map may as well be copied
+
+
+def also_in_parts(method: Callable[..., Any]) -> Callable[..., Any]:
+    """`method`, made to take a Dask collection or a large memory map one part at a time."""
+
+    @wraps(method)
+    def either(self: "Clusterer", X: Any, *args: Any, **options: Any) -> Any:
+        large = isinstance(X, np.memmap) and X.ndim == 2 and X.nbytes >= _LARGE_MAP
+        if not (large or is_dask(X)):
+            return method(self, X, *args, **options)
+        if method.__name__ == "fit":
+            if not (refused := self._not_in_parts()):
+                return self._fit_parts(X, *args, **options)
+            refuse_dask(X, refused)
+            return method(self, X, *args, **options)
+        from covey.parts.applying import row_by_row, summed
+
+        given = inspect.signature(method).bind(self, X, *args, **options).arguments
+        if method.__name__ in _ROW_BY_ROW:
+            return row_by_row(self, method.__name__, X, **dict(list(given.items())[2:]))
+        return summed(self, method.__name__, X, given.get("sample_weight"))
+
+    return either
 
 
 class Clusterer(ClusterMixin, BaseEstimator):
@@ -20,6 +49,21 @@ class Clusterer(ClusterMixin, BaseEstimator):
     n_threads: int | None
     labels_: Labels
     n_clusters_: int
+
+    _sum_over_rows = "score"  # the method whose results for parts add up to that for the whole
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        for name in ("fit", cls._sum_over_rows, *_ROW_BY_ROW):
+            if inspect.isfunction(method := vars(cls).get(name)):
+                setattr(cls, name, also_in_parts(method))
+
+    def _not_in_parts(self) -> str | None:
+        """What to call this method if it cannot fit rows in parts; else None."""
+        return type(self).__name__
+
+    def _fit_parts(self, X: Any, y: Any = None, sample_weight: Any = None) -> Any:
+        raise NotImplementedError
 
     def _training_rows(self, X: Any, *, allow_nan: bool = False) -> Floats:
         """Check the rows given to `fit`, and remember their columns."""

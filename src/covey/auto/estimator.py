@@ -3,6 +3,7 @@
 import copy
 from collections.abc import Callable, Mapping
 from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -15,9 +16,16 @@ from covey.auto.carry_over import carried_numbers
 from covey.auto.explanation.explain import Segmented, explain
 from covey.auto.explanation.profiles import Facts
 from covey.auto.named_method import named_method
+from covey.auto.prepared import prepared
 from covey.auto.selector import Selection, assess, select
 from covey.engine.arrays import Floats, Labels
-from covey.engine.checks import check_n_clusters, check_number, check_weights, make_rng
+from covey.engine.checks import (
+    check_n_clusters,
+    check_number,
+    check_weights,
+    is_dask,
+    make_rng,
+)
 from covey.engine.numbering import renumber, size_order
 from covey.estimator import Clusterer
 from covey.report.segments import notebook_summary, segment_report
@@ -121,7 +129,7 @@ class AutoCluster(Clusterer):
         like: Any = None,
         progress: Callable[[str], object] = lambda stage: None,
     ) -> Self:
-        """Segment an array, or a pandas or Polars frame.
+        """Segment an array, or a pandas, Polars or Dask frame.
 
         Segments take the numbers that the fitted model `like` gives their rows. `progress` is
         called with a few words as each stage begins.
@@ -129,41 +137,81 @@ class AutoCluster(Clusterer):
         progress("Preparing the columns")
         frame, rng = as_frame(X), make_rng(self.random_state)
         table = frame if has_names(X) else X
-        preparation, weights = self._prepare(table, frame, sample_weight)
-        earlier = None if like is None else _labels_from(like, table)
-        values, Z, empty = _prepared(preparation, frame, self.n_threads)
-        counting = weights * ~empty
-
+        weights = check_weights(sample_weight, frame.height) if frame.height else np.ones(0)
+        if self.weight is not None:
+            weights *= read_weights(frame, self.weight)
+        preparation = self._preparation(table, weights)
+        values, Z, empty = prepared(preparation, frame, self.n_threads)
         progress("Finding the segments")
+        selection = self._choose(preparation, Z, weights * ~empty, like, rng)
+        progress("Explaining the segments")
+        self._conclude(table, preparation, selection, (values, Z, weights, empty), like, rng)
+        return self
+
+    def _not_in_parts(self) -> None:
+        return None
+
+    def _fit_parts(self, X: Any, y: Any = None, sample_weight: Any = None, **options: Any) -> Self:
+        from covey.auto.large import fit_table
+        from covey.parts.applying import parts_of, row_by_row
+
+        fit_table(self, parts_of(X, sample_weight, self.n_threads), named=has_names(X), **options)
+        self.labels_ = row_by_row(self, "_labels", X)
+        return self
+
+    def _choose(
+        self,
+        preparation: Preparation,
+        Z: Floats,
+        counting: Floats,
+        like: Any,
+        rng: np.random.Generator,
+    ) -> Selection:
+        if like is not None and not hasattr(like, "labels_"):
+            raise ValueError("like must be a fitted model; `covey.load` reads a saved one.")
         selection = self._select(preparation, Z, counting, self.n_clusters, rng)
         if like is not None and self.n_clusters is None and selection.structure != "strong":
             # Only clear evidence is reason enough to change the number of segments.
             k = min(like.n_clusters_, int(np.count_nonzero(counting)))
             if k != selection.n_clusters:
                 selection = self._select(preparation, Z, counting, k, rng)
+        return selection
+
+    def _conclude(
+        self,
+        table: Any,
+        preparation: Preparation,
+        selection: Selection,
+        rows: tuple[pl.DataFrame, Floats, Floats, NDArray[np.bool_]],
+        like: Any,
+        rng: np.random.Generator,
+        count: Callable[..., Any] | None = None,
+    ) -> None:
+        """Number and explain the segments. `count` tallies the table, if `rows` are a sample."""
+        values, Z, weights, empty = rows
+        counting = weights * ~empty
         found = np.where(empty, -1, selection.labels).astype(np.int32)
         order = size_order(found, Z, counting)
-        if not len(order):
-            raise ValueError(f"{selection.method} found only noise. Try another method.")
         numbers = np.arange(len(order), dtype=np.int32)
-        if earlier is not None:
-            unused = int(max(like.labels_.max(), earlier.max(), 0)) + 1
+        if like is not None:
+            earlier = like.predict(table)
+            taken = like._numbers if isinstance(like, AutoCluster) else like.labels_
+            unused = int(max(taken.max(), earlier.max(), 0)) + 1
             numbers = carried_numbers(renumber(found, order), earlier, counting, unused)
             order, numbers = order[np.argsort(numbers)], np.sort(numbers)
 
-        progress("Explaining the segments")
         segmented = Segmented(values, Z, weights, empty, renumber(found, order), numbers)
         ordered = replace(selection, cluster_stability=selection.cluster_stability[order])
-        self._explanation = explain(segmented, preparation, ordered, rng, self.n_threads)
+        count = count and partial(count, order)
+        self._explanation = explain(segmented, preparation, ordered, rng, self.n_threads, count)
         self._selection = replace(selection, labels=found[:0].copy())
         self._order, self._numbers = order, np.append(numbers, np.int32(-1))
         self.preparation_, self.structure_ = preparation, selection.structure
         self.labels_, self.n_clusters_ = self._numbers[segmented.labels], len(order)
-        self.n_features_in_ = frame.width
+        self.n_features_in_ = len(preparation.columns)
         self.__dict__.pop("feature_names_in_", None)
-        if has_names(X):
-            self.feature_names_in_ = np.array(frame.columns, object)
-        return self
+        if preparation.named:
+            self.feature_names_in_ = np.array([one.name for one in preparation.columns], object)
 
     def predict(self, X: Any) -> Labels:
         """Each row's segment. Columns match by name; a `TableWarning` names any that changed."""
@@ -172,22 +220,21 @@ class AutoCluster(Clusterer):
             notify(warning)
         return assignment.labels
 
-    def assign(self, X: Any) -> Assignment:
-        """Each row's segment, distance and unusual-row flag, and any warnings about the table."""
+    def assign(self, X: Any, *, drift: bool = True) -> Assignment:
+        """Each row's segment, distance and unusual-row flag; with `drift`, warnings of changes."""
         frame, preparation = self._new_frame(X), self.preparation_
         if not frame.height:
             none = np.empty(0)
             return Assignment(none.astype("i4"), none, none > 0, none.astype(object), [])
-        values, Z, empty = _prepared(preparation, frame, self.n_threads)
-        labels = renumber(self._selection.predict(Z, self.n_threads), self._order)
-        labels[empty] = -1
+        values, Z, empty = prepared(preparation, frame, self.n_threads)
+        labels = self._positions(Z, empty)
         territory = self._explanation.territory
         distance = np.where(empty, np.nan, territory.distances(Z, labels, self.n_threads))
         numbers = {name: values[name].to_numpy() for name in territory.ranges}
         reason = np.full(len(labels), None)
         reason[labels < 0], reason[empty] = OUTLIER, EMPTY_ROW
         unusual = territory.unusual(labels, distance, numbers)
-        warnings = preparation.drift(frame)
+        warnings = preparation.drift(frame) if drift else []
         return Assignment(self._numbers[labels], distance, unusual, reason, warnings)
 
     def explain(self, X: Any = None) -> Facts:
@@ -208,23 +255,29 @@ class AutoCluster(Clusterer):
         """The report, as one self-contained HTML page. `X` is as for `explain`."""
         return segment_report(self.explain(X), title)
 
-    def _prepare(
-        self, table: Any, frame: pl.DataFrame, sample_weight: Any
-    ) -> tuple[Preparation, Floats]:
-        ignore = resolve_names(self.ignore, frame.columns)
-        weights = check_weights(sample_weight, frame.height) if frame.height else np.ones(0)
+    def _labels(self, X: Any) -> Labels:
+        _, Z, empty = prepared(self.preparation_, self._new_frame(X), self.n_threads)
+        return self._numbers[self._positions(Z, empty)]
+
+    def _positions(self, Z: Floats, empty: NDArray[np.bool_]) -> Labels:
+        labels = renumber(self._selection.predict(Z, self.n_threads), self._order)
+        labels[empty] = -1
+        return labels
+
+    def _preparation(self, table: Any, weights: Floats) -> Preparation:
+        names = as_frame(table if has_names(table) else np.asarray(table)[:1]).columns
+        ignore = resolve_names(self.ignore, names)
         if self.weight is not None:
-            ignore += resolve_names([self.weight], frame.columns)
-            weights *= read_weights(frame, ignore[-1])
+            ignore += resolve_names([self.weight], names)
         options = ("scale", "columns", "describe", "roles", "max_correlation", "n_components")
         preparation = Preparation.fit(
             table, weights, ignore=ignore, **{name: getattr(self, name) for name in options}
         )
         if self.weight is not None:
-            column = preparation.columns[frame.columns.index(ignore[-1])]
+            column = preparation.columns[names.index(ignore[-1])]
             column.role, column.reason = "weight", "as you asked"
             column.treatment = "says how much each row counts"
-        return preparation, weights
+        return preparation
 
     def _select(
         self,
@@ -253,6 +306,8 @@ class AutoCluster(Clusterer):
 
     def _new_frame(self, X: Any) -> pl.DataFrame:
         check_is_fitted(self, "n_clusters_")
+        if is_dask(X):
+            raise ValueError("Of a fitted AutoCluster's methods, only predict takes Dask input.")
         return self.preparation_.frame(X, "AutoCluster")
 
     def _repr_html_(self) -> str | None:
@@ -267,18 +322,3 @@ class AutoCluster(Clusterer):
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.string = True
         return tags
-
-
-def _prepared(
-    preparation: Preparation, frame: pl.DataFrame, n_threads: int | None
-) -> tuple[pl.DataFrame, Floats, NDArray[np.bool_]]:
-    """The values in their own units, the points, and which rows have nothing observed."""
-    # A frame of no columns would lose the number of rows.
-    values = preparation.values(frame) if preparation.used else frame
-    return values, preparation.transform(values, n_threads), preparation.unobserved(values)
-
-
-def _labels_from(model: Any, table: Any) -> Labels:
-    if not hasattr(model, "labels_"):
-        raise ValueError("like must be a fitted model; `covey.load` reads a saved one.")
-    return model.predict(table)

@@ -1,5 +1,6 @@
 """Fuzzy c-means, and its variant with a Laplacian coefficient."""
 
+import math
 import warnings
 from typing import Any, Self
 
@@ -10,6 +11,7 @@ from covey.centres.chebyshev import Chebyshev
 from covey.centres.losses import CLOSENESS
 from covey.centres.manhattan import Manhattan
 from covey.centres.objectives import Fuzzy, Laplacian
+from covey.centres.parted import PartedClusterer, PartedRows
 from covey.centres.soft import SoftClusterer, total_variance, with_unused
 from covey.engine.arrays import Floats, Labels
 from covey.engine.checks import check_choice, check_n_clusters, check_number, make_rng
@@ -55,7 +57,7 @@ class FuzzyClusterer(SoftClusterer):
             )
 
 
-class FuzzyCMeans(FuzzyClusterer):
+class FuzzyCMeans(FuzzyClusterer, PartedClusterer):
     """Fuzzy c-means (Dunn, 1973; Bezdek, 1981): each row belongs partly to every cluster.
 
     Parameters
@@ -73,6 +75,8 @@ class FuzzyCMeans(FuzzyClusterer):
     cluster_centers_, labels_, n_clusters_, n_iter_, objective_
     membership_ : array of shape (rows, clusters)
     """
+
+    _training_results = (("labels_", "predict"), ("membership_", "predict_proba"))
 
     def __init__(
         self,
@@ -138,6 +142,21 @@ class FuzzyCMeans(FuzzyClusterer):
         for name in ("labels_", "n_clusters_", "n_iter_", "objective_", "membership_"):
             setattr(self, name, getattr(plain, name))
         return self
+
+    def _not_in_parts(self) -> str | None:
+        # Medians and whitening need all rows at once.
+        whole = self.metric == "mahalanobis" or isinstance(self._objective(), Manhattan)
+        return f"FuzzyCMeans with metric={self.metric!r}" if whole else None
+
+    def _refine_on(self, rows: PartedRows, most_steps: float = math.inf) -> None:
+        plain = self._start_is_given and self.effort in ("auto", "lloyd")
+        start = self._centres_to_refine(self.init if plain else None)
+        self.cluster_centers_, self.objective_, self.n_iter_, _ = self._objective().refined(
+            rows, start, int(min(self.max_iter, most_steps)), self.tol
+        )
+
+    def _number_by(self, X: Floats, weights: Floats) -> None:
+        self._store(self.cluster_centers_, X.astype(float), weights)
 
     def _in_own_space(self, X: Any) -> tuple["FuzzyCMeans", Any]:
         """The model that answers for `X`, and the rows to give it."""

@@ -1,5 +1,6 @@
 """K-means: least squared error, from one Lloyd run up to a global search."""
 
+import copy
 import math
 import time
 from typing import Any, Self
@@ -9,6 +10,9 @@ from scipy.sparse import issparse
 
 from covey.centres.base import Start
 from covey.centres.lloyd import lloyd
+from covey.centres.parted import LloydsError, PartedClusterer, PartedRows
+from covey.centres.refinement import refine
+from covey.centres.running import condensed
 from covey.centres.search import MAX_SEARCHED_CLUSTERS, search
 from covey.centres.solution import Solution
 from covey.centres.sparse.base import SparseCentreClusterer
@@ -23,6 +27,7 @@ from covey.engine.checks import (
     check_weights,
     make_rng,
 )
+from covey.engine.numbering import cluster_sizes
 from covey.seeding.plusplus import plusplus
 
 EFFORTS = ("auto", "lloyd", "balanced", "thorough")
@@ -51,7 +56,7 @@ def kmeans(
     )
 
 
-class KMeans(SparseCentreClusterer):
+class KMeans(SparseCentreClusterer, PartedClusterer):
     """K-means clustering with a global search.
 
     Parameters
@@ -107,12 +112,40 @@ class KMeans(SparseCentreClusterer):
         rows = self._training_rows(X)
         weights = check_weights(sample_weight, rows.shape[0])
         k = check_n_clusters(self.n_clusters, rows.shape[0])
-        given = not (isinstance(self.init, str) or callable(self.init))
+        given = self._start_is_given
         best = self._best_run(
             rows, k, weights, self._starts(self.init, rows, k, weights), given, began
         )
         self._store_centres(best.centres, rows, weights, labels=best.labels, keep_order=given)
         self.inertia_, self.n_iter_ = best.cost, best.n_iter
+        vars(self).pop("_seen", None)
+        return self
+
+    def partial_fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        """Add a batch of dense rows, and fit a bounded summary of all the rows so far.
+
+        The order of batches matters little. Clusters may be renumbered, and `labels_` and
+        `inertia_` are those of the last batch.
+        """
+        if getattr(X, "shape", ())[:1] == (0,):
+            return self
+        if issparse(X):
+            raise ValueError("partial_fit takes dense rows, not sparse ones. Use fit.")
+        fitted = hasattr(self, "n_clusters_")
+        rows = points = self._new_rows(X) if fitted else self._training_rows(X)
+        batch_weights = weights = check_weights(sample_weight, len(rows))
+        if fitted:
+            seen, seen_weights = vars(self).get("_seen") or (
+                self.cluster_centers_,
+                cluster_sizes(np.asarray(self.labels_), None, self.n_clusters_),
+            )
+            points, weights = np.concatenate([seen, rows]), np.r_[seen_weights, weights]
+        k = check_n_clusters(self.n_clusters, len(points))
+        points, weights = condensed(points, weights, k, make_rng(self.random_state), self.n_threads)
+        model = copy.copy(self).fit(points, sample_weight=weights)
+        self.cluster_centers_, self.n_clusters_ = model.cluster_centers_, model.n_clusters_
+        self.labels_, self.inertia_ = model.predict(rows), -model.score(rows, None, batch_weights)
+        self.n_iter_, self._seen = model.n_iter_, (points.copy(), weights)
         return self
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
@@ -128,6 +161,22 @@ class KMeans(SparseCentreClusterer):
         tags = super().__sklearn_tags__()
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
+
+    @property
+    def _start_is_given(self) -> bool:
+        return not (isinstance(self.init, str) or callable(self.init))
+
+    def _refine_on(self, rows: PartedRows, most_steps: float = math.inf) -> None:
+        dtype, plain = self.cluster_centers_.dtype, self.effort in ("auto", "lloyd")
+        start = self._centres_to_refine(self.init if plain and self._start_is_given else None)
+        steps = int(min(self.max_iter, most_steps))
+        centres, self.inertia_, self.n_iter_, _ = refine(
+            LloydsError(dtype), rows, start, max_iter=steps, tol=self.tol
+        )
+        self.cluster_centers_ = centres.astype(dtype)
+
+    def _number_by(self, X: Floats, weights: Floats) -> None:
+        self._store_centres(self.cluster_centers_, X, weights, keep_order=self._start_is_given)
 
     def _best_run(
         self, X: Floats, k: int, weights: Floats, starts: Start, given: bool, began: float

@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
-from covey.centres.blocks import RowsInMemory, map_new_rows
+from covey.centres.blocks import Rows, RowsInMemory, map_new_rows
 from covey.centres.kmeans import kmeans
 from covey.centres.likelihood import (
     COVARIANCE_TYPES,
@@ -19,6 +19,7 @@ from covey.centres.likelihood import (
     row_outputs,
 )
 from covey.centres.objectives import SquaredError
+from covey.centres.parted import PartedClusterer, PartedRows
 from covey.centres.refinement import Refined, refine
 from covey.centres.soft import with_unused
 from covey.engine.arrays import Floats, Labels
@@ -32,14 +33,14 @@ from covey.engine.checks import (
 )
 from covey.engine.coreset import coreset
 from covey.engine.numbering import renumber, size_order
-from covey.estimator import Clusterer, warn_of_few_distinct_rows
+from covey.estimator import warn_of_few_distinct_rows
 from covey.seeding import SEEDINGS, seed
 
 MAX_COVARIANCE_ENTRIES = 50_000_000
 _START_ROWS = 4096
 
 
-class GaussianMixture(Clusterer):
+class GaussianMixture(PartedClusterer):
     """A mixture of Gaussians, fitted by expectation-maximisation.
 
     Parameters
@@ -70,6 +71,8 @@ class GaussianMixture(Clusterer):
     lower_bound_ : float
         The mean log-likelihood of the training rows.
     """
+
+    _sum_over_rows = "_log_likelihood"
 
     def __init__(
         self,
@@ -119,13 +122,8 @@ class GaussianMixture(Clusterer):
             for run in range(runs if self.means_init is None else 1)
         )
         best = min(fits, key=lambda fit: fit.cost)
-        self._store(best.state, points, weights)
-        warn_of_few_distinct_rows(self.n_clusters_, k)
-        self.n_iter_, self.converged_ = best.n_iter, best.converged
-        self.lower_bound_ = -best.cost / weights.sum()
-        if self.tol and not best.converged:
-            message = f"EM had not converged after max_iter={self.max_iter}. Raise it, or tol."
-            warnings.warn(message, ConvergenceWarning, stacklevel=2)
+        self._keep(best)
+        self._number_by(points, weights)
         return self
 
     def predict(self, X: Any) -> Labels:
@@ -206,7 +204,10 @@ class GaussianMixture(Clusterer):
         X = X[sample].astype(float, copy=False)
         return kmeans(X, k, weights, rng, effort=effort, n_threads=self.n_threads).centres
 
-    def _refined(self, rows: RowsInMemory, means: Floats) -> Refined:
+    def _refined(
+        self, rows: Rows, means: Floats, start: Gaussians | None = None, steps: float = math.inf
+    ) -> Refined:
+        """EM from `start`, or else from the rows nearest to each of `means`."""
         max_iter, tol = check_count(self.max_iter, "max_iter"), check_number(self.tol, "tol")
         nearest = Likelihood(self.covariance_type, hard=True)
         round_model = nearest.around(means)
@@ -218,8 +219,16 @@ class GaussianMixture(Clusterer):
             objective = Likelihood(self.covariance_type, relative_floor(round_model, partition))
         else:
             objective = Likelihood(self.covariance_type, check_number(self.reg_covar, "reg_covar"))
-        start = self._with_given_values(objective.update(round_model, partition), round_model.means)
-        return refine(objective, rows, start, max_iter=max_iter, tol=tol)
+        if start is None:
+            estimate = objective.update(round_model, partition)
+            start = self._with_given_values(estimate, round_model.means)
+        return refine(objective, rows, start, max_iter=int(min(max_iter, steps)), tol=tol)
+
+    def _refine_on(self, rows: PartedRows, most_steps: float = math.inf) -> None:
+        given, shape = self.means_init is not None, (self.n_clusters, self.n_features_in_)
+        means = np.resize(self.means_init if given else self.means_, shape).astype(float)
+        resumed = None if given or self.n_clusters_ < self.n_clusters else self.mixture_
+        self._keep(self._refined(rows, means, resumed, most_steps))
 
     def _with_given_values(self, model: Gaussians, start_means: Floats) -> Gaussians:
         weights, means, covariances = model[:3]
@@ -238,13 +247,21 @@ class GaussianMixture(Clusterer):
             covariances[...] = inverse if self._has_matrices else inverse.reshape(len(means), 1, -1)
         return gaussians(weights, means, covariances)
 
-    def _store(self, model: Gaussians, X: Floats, weights: Floats) -> None:
-        self.mixture_, self.n_clusters_ = model, len(model.means)
+    def _keep(self, fit: Refined) -> None:
+        self.mixture_, self._cost, self.n_iter_, self.converged_ = fit
+        self.n_clusters_ = len(self.mixture_.means)
+
+    def _number_by(self, X: Floats, weights: Floats) -> None:
         self.labels_ = self._outputs(X)[0].astype(np.int32)
         if self.means_init is None:
             order = with_unused(size_order(self.labels_, X, weights), self.n_clusters_)
-            self.mixture_ = Gaussians(*(values[order] for values in model))
+            self.mixture_ = Gaussians(*(values[order] for values in self.mixture_))
             self.labels_ = renumber(self.labels_, order)
+        self.lower_bound_ = -self._cost / weights.sum()
+        warn_of_few_distinct_rows(self.n_clusters_, self.n_clusters)
+        if self.tol and not self.converged_:
+            message = f"EM had not converged after max_iter={self.max_iter}. Raise it, or tol."
+            warnings.warn(message, ConvergenceWarning, stacklevel=4)
 
     def _outputs(self, X: Floats, responsibilities: bool = False) -> Floats:
         parts = map_new_rows(
@@ -255,7 +272,7 @@ class GaussianMixture(Clusterer):
         )
         return np.concatenate(parts, axis=1)
 
-    def _log_likelihood(self, X: Any, sample_weight: Any) -> tuple[float, float]:
+    def _log_likelihood(self, X: Any, sample_weight: Any = None) -> tuple[float, float]:
         densities = self.score_samples(X)
         weights = check_weights(sample_weight, len(densities))
         return float((densities * weights).sum()), float(weights.sum())
@@ -270,7 +287,7 @@ def _given(values: Any, name: str, shape: tuple[int, ...]) -> Floats:
     return array
 
 
-def _with_rows_for_each(rows: RowsInMemory, means: Floats) -> Floats:
+def _with_rows_for_each(rows: Rows, means: Floats) -> Floats:
     """`means`, with any that is nearest to no row moved, or dropped if distinct rows run out."""
     means = refine(SquaredError(), rows, means, max_iter=0).state
     return means[SquaredError().evaluate(rows, means).mass > 0]

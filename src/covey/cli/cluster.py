@@ -1,6 +1,7 @@
 """`covey cluster` and `covey demo`."""
 
 from collections.abc import Callable
+from contextlib import ExitStack
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -14,6 +15,8 @@ from covey.cli.terminal import print_json, progress
 
 if TYPE_CHECKING:
     import polars as pl
+
+    from covey.cli.large import OpenTable
 
 
 class Scaling(StrEnum):
@@ -41,7 +44,7 @@ def _names(help: str) -> Any:
 
 
 def cluster(
-    file: Annotated[Path, Argument(help="A CSV, TSV, Excel or Parquet table.")],
+    file: Annotated[Path, Argument(help="CSV, TSV, Excel, Parquet, or a folder of Parquet.")],
     k: Clusters = None,
     method: Method = None,
     out: Folder = None,
@@ -75,6 +78,8 @@ def cluster(
     pca: Annotated[
         int | None, Option(min=1, metavar="N", help="Cluster on N principal components.")
     ] = None,
+    stream: options.Stream = None,
+    scheduler: options.Scheduler = None,
     encoding: options.Encoding = "utf-8",
     sheet: options.Sheet = None,
     separator: options.Separator = None,
@@ -91,9 +96,12 @@ def cluster(
     check_outputs(list(files.values()), [file])
     roles, least = _roles(role), _size(min_size)
     warned: list[str] = []
-    with progress(warned) as step:
-        step(f"Reading {file.name}")
-        cells = source.cells()
+    with progress(warned) as show, ExitStack() as stack:
+        show(f"Reading {file.name}")
+        from covey.cli.large import Stages, opened
+
+        step, how = Stages(show), {"stream": stream, "scheduler": scheduler, "n_threads": threads}
+        cells = stack.enter_context(opened(source, files["labels"], step, **how))
         from covey.auto.estimator import AutoCluster
 
         model = AutoCluster(
@@ -113,7 +121,7 @@ def cluster(
             n_threads=threads,
         )
         earlier = load_model(like) if like else None
-        facts = _run(model, cells, source.table(cells), earlier, file.name, files, step)
+        facts = _run(model, cells, source.table, earlier, file.name or source.name, files, step)
     _show(facts, warned, files, as_json)
 
 
@@ -142,7 +150,7 @@ def demo(
         model = AutoCluster(
             k, method=method, describe=["cultivar"], random_state=seed, n_threads=threads
         )
-        facts = _run(model, table, table, None, "Wine", files, step)
+        facts = _run(model, table, pl.DataFrame.clone, None, "Wine", files, step)
     _show(facts, warned, files, as_json)
 
 
@@ -153,25 +161,33 @@ def _outputs(folder: Path, suffix: str) -> dict[str, Path]:
 
 def _run(
     model: Any,
-    cells: "pl.DataFrame",
-    table: "pl.DataFrame",
+    cells: "pl.DataFrame | OpenTable",
+    settle: "Callable[[pl.DataFrame], pl.DataFrame]",
     like: Any,
     title: str,
     files: dict[str, Path],
     step: Callable[[str], None],
 ) -> dict[str, Any]:
     """Fit the model, write the outputs, and return what there is to say about the clusters."""
+    from covey.cli.large import OpenTable
     from covey.report.segments import segment_report
     from covey.store import save
     from covey.tables.writing import with_results, write_table
 
-    model.fit(table, like=like, progress=step)
+    if isinstance(cells, OpenTable):
+        from covey.auto.large import fit_table, labeller
+
+        facts = fit_table(model, cells.parts, settle=settle, like=like, progress=step)
+        batches = cells.with_results(labeller(model, settle))
+    else:
+        table = settle(cells)
+        facts = model.fit(table, like=like, progress=step).explain(table)
+        batches = iter([(cells, model.labels_)])
     step("Writing the report")
-    facts: dict[str, Any] = model.explain(table)
     page = segment_report(facts, title)
     step("Writing the labels")
     with writing(*files.values()) as (labels, report, saved):
-        write_table([with_results(cells, {"cluster": model.labels_})], labels)
+        write_table((with_results(rows, {"cluster": found}) for rows, found in batches), labels)
         report.write_text(page, encoding="utf-8", errors="replace")
         save(model, saved)
     return facts

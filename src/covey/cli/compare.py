@@ -1,5 +1,6 @@
 """`covey compare`."""
 
+from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -51,6 +52,7 @@ def compare(
     jobs: Annotated[
         int | None, Option(min=1, metavar="N", help="Processes.  [default: all cores]")
     ] = None,
+    scheduler: options.Scheduler = None,
     encoding: options.Encoding = "utf-8",
     seed: options.Seed = 0,
     as_json: options.Json = False,
@@ -60,7 +62,14 @@ def compare(
     written = {kind: folder / name for kind, name in _FILES.items()}
     check_outputs(list(written.values()), files)
     warned: list[str] = []
-    with progress(warned) as step:
+    with progress(warned) as step, ExitStack() as stack:
+        if scheduler:
+            import joblib
+
+            from covey.cli.large import using_scheduler
+
+            stack.enter_context(using_scheduler(scheduler))
+            stack.enter_context(joblib.parallel_config("dask"))
         step("Reading")
         from covey.selection.comparison import experiment
         from covey.selection.comparison.datasets import named_sources

@@ -29,25 +29,25 @@ class TableFile:
 
     @property
     def name(self) -> str:
-        return Path(self.path.name.removesuffix(".gz")).stem
+        return Path(Path(os.path.abspath(self.path)).name.removesuffix(".gz")).stem
 
     @property
     def labels_suffix(self) -> str:
-        return ".parquet" if self.path.suffix.lower() in (".parquet", ".pq") else ".csv"
+        parquet = self.path.suffix.lower() in (".parquet", ".pq") or self.path.is_dir()
+        return ".parquet" if parquet else ".csv"
+
+    @property
+    def layout(self) -> dict[str, Any]:
+        """The arguments that readers of text take."""
+        separator = "\t" if self.separator in ("tab", "\\t") else self.separator
+        names = "encoding", "header_row", "decimal"
+        return {"separator": separator} | {name: getattr(self, name) for name in names}
 
     def cells(self, *, keep_bad_rows: bool = False) -> "pl.DataFrame":
         """The cells as the file has them, to be written back."""
         from covey.tables import read_cells
 
-        return read_cells(
-            self.path,
-            encoding=self.encoding,
-            sheet=self.sheet,
-            separator="\t" if self.separator in ("tab", "\\t") else self.separator,
-            header_row=self.header_row,
-            decimal=self.decimal,
-            keep_bad_rows=keep_bad_rows,
-        )
+        return read_cells(self.path, sheet=self.sheet, keep_bad_rows=keep_bad_rows, **self.layout)
 
     def table(self, cells: "pl.DataFrame") -> "pl.DataFrame":
         """The cells for a model to read, with the user's choice of formats applied."""
@@ -74,8 +74,10 @@ def check_outputs(targets: Sequence[Path], inputs: Iterable[Path]) -> None:
         for target in targets:
             if target.exists() and target.samefile(source):
                 raise ValueError(f"{target} would replace the input. Choose another --out.")
+            if source.is_dir() and target.resolve().is_relative_to(source.resolve()):
+                raise ValueError(f"{target} would join the input folder. Choose another --out.")
     for target in targets:
-        folder = next(parent for parent in target.absolute().parents if parent.exists())
+        folder = existing_folder(target)
         for fault, code, path in (
             (target.is_dir(), errno.EISDIR, target),
             (not folder.is_dir(), errno.ENOTDIR, folder),
@@ -85,10 +87,28 @@ def check_outputs(targets: Sequence[Path], inputs: Iterable[Path]) -> None:
                 raise OSError(code, os.strerror(code), str(path))
 
 
+def existing_folder(target: Path) -> Path:
+    return next(parent for parent in target.absolute().parents if parent.exists())
+
+
+@contextmanager
+def naming_output(path: Path) -> Iterator[None]:
+    """Say where a write failed: a full disk is reported without a name."""
+    from polars.exceptions import ComputeError
+
+    try:
+        yield
+    except (OSError, ComputeError) as error:
+        if getattr(error, "filename", None):
+            raise
+        cause = getattr(error, "strerror", None) or str(error).rpartition("] ")[2]
+        raise ValueError(f"{path}: Cannot write there ({cause}). Nothing was replaced.") from None
+
+
 @contextmanager
 def writing(*targets: Path) -> Iterator[list[Path]]:
     """Drafts of the outputs, in folders made as needed. All replace their targets, or none."""
     for target in targets:
         target.parent.mkdir(parents=True, exist_ok=True)
-    with staged(*targets) as drafts:
+    with staged(*targets) as drafts, naming_output(targets[0]):
         yield drafts

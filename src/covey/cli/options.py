@@ -16,6 +16,13 @@ Seed = Annotated[int, Option(min=0, metavar="N", help="The same seed gives the s
 Threads = Annotated[
     int | None, Option(min=1, metavar="N", help="Threads to use.  [default: all cores]")
 ]
+Stream = Annotated[
+    bool | None,
+    Option("--stream/--no-stream", help="Read the table in parts.  [default: if it is large]"),
+]
+Scheduler = Annotated[
+    str | None, Option(metavar="ADDRESS", help="Compute on this Dask scheduler's workers.")
+]
 
 Encoding = Annotated[
     str, Option(metavar="NAME", help="Of a text file that has no byte-order mark, such as cp1252.")

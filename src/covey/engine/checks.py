@@ -23,6 +23,7 @@ _COPY_READ_ONLY_BELOW = 2**25  # bytes; a copy is cheaper than compiling for rea
 def check_rows(X: Any, *, allow_nan: bool = False, n_threads: int | None = None) -> Floats:
     """`X` as a C-contiguous float32 or float64 matrix whose distances can be computed."""
     if not (type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype in _SAFE_SIZES):
+        refuse_dask(X)
         X = check_array(X, dtype=[np.float64, np.float32], ensure_all_finite=False, input_name="X")
     if X.shape[1] > MAX_COLUMNS:
         raise ValueError(f"X has {X.shape[1]:,} columns; the limit is {MAX_COLUMNS:,}.")
@@ -47,6 +48,20 @@ def check_rows(X: Any, *, allow_nan: bool = False, n_threads: int | None = None)
         f"The scale of X ({scale:.0e}) is outside {smallest:.0e} to {largest:.0e}, so squared "
         "distances would overflow or vanish. Rescale the data."
     )
+
+
+def is_dask(X: Any) -> bool:
+    """Whether `X` is one of Dask's collections, found without importing Dask."""
+    return type(X).__module__.startswith("dask")
+
+
+def refuse_dask(X: Any, who: str = "This method") -> None:
+    if is_dask(X):
+        raise ValueError(
+            f"{who} cannot be distributed, and will not gather a Dask collection unasked. Pass "
+            "X.compute() if it fits in memory, or a sample. KMeans, FuzzyCMeans, GaussianMixture, "
+            "SwarmClustering and AutoCluster fit Dask input, and any fitted model predicts on it."
+        )
 
 
 @kernel

@@ -25,10 +25,16 @@ def size_order(labels: Labels, X: Floats | None, weights: Floats | None = None) 
     if len(np.unique(sizes[used])) == len(used):
         return used[np.argsort(-sizes[used])]
     points = np.arange(len(labels), dtype=float)[:, None] if X is None else X
-    counted = labels if weights is None else np.where(weights > 0, labels, -1)
-    least = np.full(len(sizes), -1)
-    _least_rows(points, counted.astype(np.int32, copy=False), least)
+    least = least_rows(labels, points, weights)
     return used[np.lexsort((*points[least[used]].T[::-1], -sizes[used]))]
+
+
+def least_rows(labels: Labels, X: Floats, weights: Floats | None = None) -> Indices:
+    """For each label, the position of its lexicographically least row with weight, or -1."""
+    counted = labels if weights is None else np.where(weights > 0, labels, -1)
+    least = np.full(labels.max(initial=-1) + 1, -1)
+    _least_rows(X, counted.astype(np.int32, copy=False), least)
+    return least
 
 
 def renumber(labels: Labels, order: Indices) -> Labels:

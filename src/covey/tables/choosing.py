@@ -9,7 +9,7 @@ import polars as pl
 
 from covey.engine.arrays import Floats
 from covey.engine.checks import check_weights
-from covey.tables.columns import LABELLED, MEASURED, ROLES, Column, is_flat
+from covey.tables.columns import LABELLED, MEASURED, ROLES, Column, is_flat, loose
 from covey.tables.notices import MAX_CATEGORIES, listed, quoted
 from covey.tables.roles import TableHabits, work_out
 from covey.tables.scaling import MOST_LEVELS
@@ -26,8 +26,7 @@ def find_name(wanted: str | int, names: Sequence[str]) -> str | None:
         return str(wanted)
     if isinstance(wanted, int | np.integer):
         return names[wanted] if -len(names) <= wanted < len(names) else None
-    key = str(wanted).casefold().split()
-    alike = [name for name in names if name.casefold().split() == key]
+    alike = [name for name in names if loose(name) == loose(str(wanted))]
     return alike[0] if len(alike) == 1 else None
 
 
@@ -104,8 +103,8 @@ def _doubt(column: Column, values: pl.Series) -> str | None:
     return None
 
 
-def read_weights(frame: pl.DataFrame, name: str) -> Floats:
-    """The numbers in the column that says how much each row counts."""
+def read_weights(frame: pl.DataFrame, name: str, *, all_zero: bool = False) -> Floats:
+    """The numbers in the column that says how much each row counts. `all_zero` allows that."""
     cells = frame.get_column(resolve_names([name], frame.columns)[0])
     habits = TableHabits.of(frame)
     weights = work_out(cells, habits, "number", measured=True)[1].to_numpy()
@@ -115,4 +114,4 @@ def read_weights(frame: pl.DataFrame, name: str) -> Floats:
             f"Weights must be numbers of 0 or more, but column {quoted(cells.name)} has "
             f"{'an empty cell' if cell is None else quoted(cell)} in row {bad[0] + 1}."
         )
-    return check_weights(weights, frame.height)
+    return weights if all_zero else check_weights(weights, frame.height)

@@ -14,6 +14,7 @@ _TOTAL = (
     r"|合计|总计|小计|合計|итого)(?:\W*$|\W.{0,30}$)|\stotal$"
 )
 _MOST_TOTALS = 1000
+_LAST_ROWS = 100
 
 
 def without_blank_rows(cells: pl.DataFrame) -> pl.DataFrame:
@@ -37,6 +38,21 @@ def without_margins(cells: pl.DataFrame, *, keep_bad_rows: bool) -> pl.DataFrame
     if 0 < len(spare) < cells.width:
         cells = pl.DataFrame([column for column in cells if column.name not in spare])
     return _without_totals(_without_notes(_without_repeated_headers(cells)))
+
+
+def batches_without_margins(
+    batches: Iterator[pl.DataFrame], *, keep_bad_rows: bool
+) -> Iterator[pl.DataFrame]:
+    """`without_margins` for a table in batches. Totals are looked for only near its end."""
+    held = next(batches)
+    if not keep_bad_rows:
+        held = _without_units(without_blank_rows(held))
+    for batch in batches:
+        held = held.vstack(batch if keep_bad_rows else without_blank_rows(batch))
+        if held.height > 4 * _LAST_ROWS:
+            yield _without_repeated_headers(held[:-_LAST_ROWS])
+            held = held[-_LAST_ROWS:]
+    yield _without_totals(_without_notes(_without_repeated_headers(held)))
 
 
 def _blank_rows(columns: Iterator[pl.Series], n_rows: int) -> pl.Series:

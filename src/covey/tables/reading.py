@@ -12,9 +12,16 @@ import polars as pl
 
 from covey.tables.dates import find_dates, parse_dates
 from covey.tables.delimited import DelimitedReader, open_text
-from covey.tables.margins import without_margins
+from covey.tables.margins import batches_without_margins, without_margins
 from covey.tables.notices import check_width, quoted
-from covey.tables.numerals import code_example, find_numerals, is_gap, parse_numbers, usual_decimal
+from covey.tables.numerals import (
+    code_example,
+    find_numerals,
+    is_gap,
+    parse_numbers,
+    sample_cells,
+    usual_decimal,
+)
 
 PARQUET = (".parquet", ".pq")
 WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
@@ -76,10 +83,7 @@ def read_cells(
     With `keep_bad_rows`, rows that are empty or cannot be cut into cells are kept.
     """
     path = Path(path)
-    if separator is not None and (len(separator) != 1 or separator in '"\r\n'):
-        raise ValueError(f"The separator must be one character, not {separator!r}.")
-    if decimal not in (None, ".", ","):
-        raise ValueError(f"The decimal mark must be '.' or ',', not {decimal!r}.")
+    _check_marks(separator, decimal)
     with naming_faults(path):
         if not path.stat().st_size:
             raise ValueError("The file is empty.")
@@ -97,11 +101,40 @@ def read_cells(
                     reader = DelimitedReader(text, separator, header_row, keep_bad_rows)
                     cells = pl.concat(list(reader), rechunk=False)
                 if reader.separator == ";" and not decimal:
-                    _refuse_doubtful_numbers(cells)
+                    _refuse_doubtful_numbers(cells, reader.separator)
             cells = without_margins(cells, keep_bad_rows=keep_bad_rows)
         if cells.is_empty():
             raise ValueError("The table has a header but no rows.")
     return cells
+
+
+def text_batches(
+    path: Path,
+    *,
+    encoding: str,
+    separator: str | None,
+    header_row: int | None,
+    decimal: str | None,
+    keep_bad_rows: bool,
+) -> Iterator[pl.DataFrame]:
+    """Like `read_cells`, but for a text file too large to hold."""
+    _check_marks(separator, decimal)
+    with naming_faults(path), open_text(path, encoding) as text:
+        reader = DelimitedReader(text, separator, header_row, keep_bad_rows)
+        batches = batches_without_margins(iter(reader), keep_bad_rows=keep_bad_rows)
+        if (first := next(batches)).is_empty():
+            raise ValueError("The table has a header but no rows.")
+        if reader.separator == ";" and not decimal:
+            _refuse_doubtful_numbers(first)
+        yield first
+        yield from batches
+
+
+def _check_marks(separator: str | None, decimal: str | None) -> None:
+    if separator is not None and (len(separator) != 1 or separator in '"\r\n'):
+        raise ValueError(f"The separator must be one character, not {separator!r}.")
+    if decimal not in (None, ".", ","):
+        raise ValueError(f"The decimal mark must be '.' or ',', not {decimal!r}.")
 
 
 def is_parquet(path: str | os.PathLike[str]) -> bool:
@@ -165,13 +198,19 @@ def settle_formats(cells: pl.DataFrame, decimal: str | None, dayfirst: bool | No
     return cells.with_columns(settled)
 
 
-def _refuse_doubtful_numbers(cells: pl.DataFrame) -> None:
-    """Semicolons come from countries on both sides of the question of what 1.234 means."""
-    numerals = {column.name: find_numerals(column) for column in cells}
-    if not usual_decimal(numerals.values()):
-        for name, style in numerals.items():
-            if style and style.doubtful:
-                raise ValueError(
-                    f"{quoted(style.doubtful)} in column {quoted(name)} may have a decimal mark or "
-                    "a thousands separator. Give --decimal . or --decimal ,"
-                )
+def _refuse_doubtful_numbers(cells: pl.DataFrame, separator: str | None) -> None:
+    """Stop at a number such as 1.234 where the rest of the file does not say what it means."""
+    numerals = {column.name: style for column in cells if (style := find_numerals(column))}
+    marks = {style.decimal for style in numerals.values()} - {None}
+    for name, style in numerals.items() if len(marks) != 1 else ():
+        if not style.doubtful:
+            continue
+        # Semicolons are used with either mark. With tabs, 1.234 beside 567 is the warning sign.
+        mixed = (
+            "." in style.doubtful and not sample_cells(cells[name]).str.contains(r"[.]|^\D*$").all()
+        )
+        if marks or separator == ";" or mixed:
+            raise ValueError(
+                f"{quoted(style.doubtful)} in column {quoted(name)} may have a decimal mark or "
+                "a thousands separator. Give --decimal . or --decimal ,"
+            )

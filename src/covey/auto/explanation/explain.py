@@ -1,7 +1,9 @@
 """Putting the explanation together."""
 
 import copy
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import polars as pl
@@ -75,8 +77,12 @@ def explain(
     selection: Selection,
     rng: np.random.Generator,
     n_threads: int | None = None,
+    count: Callable[[list[Variable], list[Rule]], Tally] | None = None,
 ) -> Explanation:
-    """Search a sample for traits and rules, then count sizes, profiles and rules on every row."""
+    """Search a sample for traits and rules, then count sizes, profiles and rules on every row.
+
+    If `table` is itself a sample, `count` tallies the whole.
+    """
     variables = [Variable.of(column) for column in preparation.columns if column.described]
     cells = described_values(preparation.columns, table.values)
     rows, weights = sample_rows(table.labels, table.weights * ~table.empty, SAMPLE_ROWS, rng)
@@ -88,7 +94,8 @@ def explain(
     traits = [find_traits(sample, segment) for segment in segments]
     usable = [[t.column for t in own if variables[t.column].clustered] for own in traits]
     rules = [find_rule(sample, segment, usable[segment]) for segment in segments]
-    counted = tally(variables, rules, cells, table.labels, table.weights, n_threads)
+    own_rows = partial(tally, cells=cells, labels=table.labels, weights=table.weights)
+    counted = count(variables, rules) if count else own_rows(variables, rules, n_threads=n_threads)
     profiles = [profile(sample, counted, index) for index in range(len(variables))]
     for segment, members in enumerate(sample.members):
         share = counted.weight[segment] / counted.weight[:-1].sum()
