@@ -98,7 +98,8 @@ def without_peers(data):
         seconds = timed(lambda: covey.make(name, 10, 0).fit(X), 0.2)[0]
         return name, seconds, f"10 s: {'met' if seconds < 10 else 'MISSED'}"
 
-    names = "kmedoids clarans som spectral diana birch cure sting wavecluster clique".split()
+    names = ["kmedoids", "clarans", "som", "spectral", "diana", "birch", "cure"]
+    names += ["sting", "wavecluster", "clique"]
     print_table("Defaults on 12,000 x 3", ["method", "seconds", "target"], map(row, names))
 
 

@@ -40,6 +40,11 @@ def test_the_default_preference_does_not_split_blobs(n):
     assert same_partition(AffinityPropagation(random_state=0).fit_predict(X + 1.7e9), truth)
 
 
+def test_an_outlier_does_not_end_the_messages_early():
+    X, truth = blobs()
+    assert same_partition(AffinityPropagation().fit_predict(np.r_[X, [[1e4, 1e4]]]), [*truth, 3])
+
+
 def test_affinity_propagation_on_copies_and_past_its_limits():
     assert AffinityPropagation().fit(np.repeat(np.eye(3), 20, 0)).n_clusters_ == 3
     assert AffinityPropagation().fit(np.zeros((30_000, 2))).n_clusters_ == 1

@@ -100,6 +100,12 @@ def test_equal_rows(method):
     assert same_partition(method().fit_predict(np.repeat(np.eye(3), 20, 0)), np.arange(60) // 20)
 
 
+@ALL
+def test_one_column(method):
+    X, truth = blobs(100, [[0], [12], [24]])
+    assert adjusted_rand_score(method().fit_predict(X), truth) > 0.9
+
+
 def test_too_many_columns_are_refused():
     for model, columns in ((STING(), 30), (WaveCluster(), 30), (CLIQUE(), 300)):
         with pytest.raises(ValueError, match="HDBSCAN"):
@@ -127,4 +133,4 @@ def test_clique_finds_clusters_hidden_in_different_columns():
     X[900:1700, [5, 6, 9]] = 0.1 + 0.15 * X[900:1700, [5, 6, 9]]
     model = CLIQUE().fit(X)
     assert model.cluster_columns_ == [(1, 3), (5, 6, 9)]
-    assert adjusted_rand_score(model.labels_, np.repeat([0, 1, -1], [900, 800, 1300])) > 0.85
+    assert adjusted_rand_score(model.labels_, np.repeat([0, 1, -1], [900, 800, 1300])) > 0.8

@@ -64,7 +64,7 @@ class SOM(Clusterer):
         rows = self._training_rows(X).astype(float, copy=False)
         weights = check_weights(sample_weight, len(rows))
         k, rng = check_n_clusters(self.n_clusters, len(rows)), make_rng(self.random_state)
-        shape = self._shape(np.count_nonzero(weights), k)
+        shape = self._shape(int(np.count_nonzero(weights)), k)
         self.n_iter_ = check_count(self.max_iter, "max_iter")
         size = _ROWS_PER_UNIT * max(math.prod(shape), 100)
         chosen, masses = coreset(rows, weights, size, rng, self.n_threads)
@@ -113,7 +113,7 @@ class SOM(Clusterer):
         if not k <= height * width <= MAX_UNITS or max(height, width) > MAX_UNITS // 50:
             raise ValueError(
                 f"A map needs from n_clusters={k} to {MAX_UNITS:,} units, and at most "
-                f"{MAX_UNITS // 50:,} a side, not {height} x {width}. Change map_shape, or use KMeans."
+                f"{MAX_UNITS // 50:,} a side, not {height} x {width}. Change map_shape."
             )
         return height, width
 

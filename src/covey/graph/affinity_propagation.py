@@ -142,9 +142,10 @@ class AffinityPropagation(ExemplarClusterer):
 
     def _exemplars(self, similarities: Floats, preferences: Floats) -> Indices:
         n = len(similarities)
-        limits = (
+        stopping = (
             check_count(self.max_iter, "max_iter"),
             check_count(self.convergence_iter, "convergence_iter"),
+            self.preference is None,
         )
         dampings = [0.9] if self.preference is None else [0.5, 0.9]
         if self.damping is not None:
@@ -155,7 +156,7 @@ class AffinityPropagation(ExemplarClusterer):
             outcome = Outcome(np.zeros(1, np.intp), 0, True)
             if n > 1:
                 outcome = pass_messages(
-                    similarities, preferences - nudges, self.damping_, *limits, self.n_threads
+                    similarities, preferences - nudges, self.damping_, *stopping, self.n_threads
                 )
             if outcome.converged:
                 break

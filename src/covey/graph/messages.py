@@ -33,9 +33,13 @@ def pass_messages(
     damping: float,
     max_iter: int,
     convergence_iter: int,
+    strict: bool,
     n_threads: int | None,
 ) -> Outcome:
     """Iterate until the exemplars have been the same for `convergence_iter` rounds.
+
+    An outlier becomes an exemplar long before any other row, which can pass for convergence. If
+    `strict`, rounds go on while some row is farther from every exemplar than its preference.
 
     `similarities` is padded to whole vectors, and holds -inf there and on the diagonal: a row's
     messages to itself follow other rules, and are kept apart.
@@ -60,7 +64,10 @@ def pass_messages(
         before, chosen = chosen, own_availability + own_responsibility > 0
         unchanged = unchanged + 1 if np.array_equal(before, chosen) else 1
         if n_iter > convergence_iter and unchanged >= convergence_iter and chosen.any():
-            return Outcome(np.flatnonzero(chosen), n_iter, True)
+            exemplars = np.flatnonzero(chosen)
+            served = similarities[:, exemplars].max(axis=1) >= preferences
+            if not strict or (served | chosen).all():
+                return Outcome(exemplars, n_iter, True)
     chosen[np.argmax(own_availability + own_responsibility)] = True
     return Outcome(np.flatnonzero(chosen), max_iter, False)
 

@@ -23,9 +23,18 @@ _FILL = 0.3
 class GridClusterer(Clusterer):
     """Joins the touching cells that `_dense_cells` picks; other cells go to the nearest of them."""
 
-    cell_size: Any
-    min_density: float
-    reach: float
+    def __init__(
+        self,
+        *,
+        cell_size: Any = None,
+        min_density: float = 0.7,
+        reach: float = 3.0,
+        n_threads: int | None = None,
+    ) -> None:
+        self.cell_size = cell_size
+        self.min_density = min_density
+        self.reach = reach
+        self.n_threads = n_threads
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         rows, name = self._training_rows(X), type(self).__name__
@@ -88,7 +97,10 @@ def default_cell_size(X: Floats) -> float:
     if len(sample) == 1:
         return 1.0
     origin, wanted = sample.min(axis=0), max(_FILL * len(sample) ** _GROWTH, 2)
-    span = np.ptp(sample, axis=0).max()
+    spans = np.ptp(sample, axis=0)
+    span = spans.max()
+    if np.count_nonzero(spans) == 1:  # along a line, a single cell light by chance cuts a cluster
+        wanted *= 5
     low, high = -48.0, -np.log2(4.1)  # logarithms of shares of the span
     for _ in range(11):
         middle = (low + high) / 2

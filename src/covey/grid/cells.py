@@ -10,7 +10,7 @@ _FARTHEST = 2.0**52  # whole numbers beyond this are not exact
 
 def occupied_cells(X: Floats, origin: Floats, size: Floats) -> tuple[Floats, Indices]:
     """The whole-number coordinates of the cells that hold rows, and each row's cell."""
-    X, numbers = np.require(X, float, "CW"), np.empty(len(X), np.intp)
+    X, numbers = np.require(X, float, ["C", "W"]), np.empty(len(X), np.intp)
     cells = np.empty((len(X), X.shape[1]))  # pages that are never written take no memory
     for capacity in (min(len(X), 2**16), len(X)):  # a small table stays in the cache
         slots = np.full(2 << capacity.bit_length(), -1, np.int32)
@@ -55,7 +55,7 @@ def _number_cells(
     """Find or add each row's cell in a hash table. Returns the count, or -1 if it is full."""
     count, columns, mask = 0, X.shape[1], len(slots) - 1
     for row in range(len(X)):
-        code = 0
+        code = np.int64(0)
         for column in range(columns):
             place = np.floor((X[row, column] - origin[column]) / size[column])
             place = cells[count, column] = min(max(place, -_FARTHEST), _FARTHEST)
@@ -73,7 +73,7 @@ def _number_cells(
         if cell < 0:
             if count == capacity:
                 return -1
-            slots[code & mask] = cell = count
+            slots[code & mask] = cell = np.intp(count)
             count += 1
         numbers[row] = cell
     return count

@@ -14,6 +14,7 @@ from covey.estimator import Clusterer
 
 MAX_COLUMNS = 200
 _MAX_UNITS = 4_000_000  # in one subspace
+_ALMOST = 0.5  # of the threshold
 _REACH = 2  # units
 _CONTRAST = 2  # how many times denser than their surroundings rows must be to stand out
 
@@ -77,8 +78,9 @@ class CLIQUE(Clusterer):
         found = list(self._dense_subspaces(intervals, shares))
         self.subspaces_ = [subspace for subspace, _ in found]
         self.maps_: list[tuple[tuple[int, ...], Labels]] = []
-        labels, columns = np.full(len(rows), -1, np.int32), []
-        for subspace, units in _in_order_of_merit(found):
+        columns: list[tuple[int, ...]] = []
+        labels = np.full(len(rows), -1, np.int32)
+        for subspace, units in _in_order_of_merit(found, self.threshold_):
             cells = self._cells(intervals, subspace.columns)
             held = np.bincount(units.flat[cells] + 1, shares, units.max() + 2)[1:]
             fresh = np.bincount(units.flat[cells] + 1, shares * (labels < 0), len(held) + 1)[1:]
@@ -184,17 +186,18 @@ def _range(values: Floats) -> tuple[float, float]:
     return values.min(where=near, initial=high), values.max(where=near, initial=low)
 
 
-def _in_order_of_merit(found: list[tuple[Subspace, Floats]]) -> list[tuple[Subspace, Labels]]:
+def _in_order_of_merit(
+    found: list[tuple[Subspace, Floats]], threshold: float
+) -> list[tuple[Subspace, Labels]]:
     """Subspaces with a map of their clusters that stand out, those that separate best first."""
     ranked = []
     for subspace, held in found:
-        units = _cluster_map(subspace, held)
+        units = _cluster_map(subspace, held, threshold)
         sizes = np.bincount(units.ravel() + 1, held.ravel())[1:]
         if len(sizes):
             core = held[tuple(subspace.units.T)].sum()
             # The share of pairs told apart. Groups whose dense units hold few rows may be shards.
             apart = (sizes.sum() ** 2 - np.square(sizes).sum()) * min(1, 1.5 * core / sizes.sum())
-            apart *= core > 0.5
             gain = core * np.log(core * units.size / len(subspace.units))
             ranked.append(
                 (round(apart, 1), round(gain, 9), subspace, np.pad(units, 1, constant_values=-1))
@@ -203,15 +206,16 @@ def _in_order_of_merit(found: list[tuple[Subspace, Floats]]) -> list[tuple[Subsp
     return [entry[2:] for entry in ranked]
 
 
-def _cluster_map(subspace: Subspace, held: Floats) -> Labels:
+def _cluster_map(subspace: Subspace, held: Floats, threshold: float) -> Labels:
     """Each unit's cluster. Fringes join theirs, unless they are just more of the background."""
     from scipy import ndimage
 
-    units = np.full(held.shape, -1, np.int32)
-    units[tuple(subspace.units.T)] = subspace.groups
-    sizes = np.bincount(subspace.groups, held[tuple(subspace.units.T)])
-    background = held[units < 0].mean() if (units < 0).any() else np.inf
-    standing = sizes > _CONTRAST * background * np.bincount(subspace.groups)
+    units, dense = np.full(held.shape, -1, np.int32), tuple(subspace.units.T)
+    # A gap that is almost dense is chance, and parts nothing.
+    units[dense] = ndimage.label(held > _ALMOST * threshold)[0][dense]
+    sizes = np.bincount(units[dense], held[dense])
+    background = held[units < 0].mean() if (units < 0).any() else 1.0
+    standing = sizes > _CONTRAST * background * np.bincount(units[dense])
     units = renumber(units, np.flatnonzero(standing & (sizes > sizes.max() / 10)))
     if units.max() < 0:
         return units

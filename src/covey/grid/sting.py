@@ -1,6 +1,6 @@
 """STING (Wang, Yang and Muntz, 1997): a hierarchy of cells that carry statistics."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -43,23 +43,11 @@ class STING(GridClusterer):
     labels_, n_clusters_
     """
 
-    def __init__(
-        self,
-        *,
-        cell_size: Any = None,
-        min_density: float = 0.7,
-        reach: float = 3.0,
-        n_threads: int | None = None,
-    ) -> None:
-        self.cell_size = cell_size
-        self.min_density = min_density
-        self.reach = reach
-        self.n_threads = n_threads
-
     def _dense_cells(self, X: Floats, weights: Floats) -> tuple[Floats, Floats, float]:
-        X = np.require(X, float, "CW")
+        X = np.require(X, float, ["C", "W"])
         rows = CellStatistics(X, weights, X, np.zeros(X.shape), X, X)
-        layers, parents = [_summarise(rows, *occupied_cells(X, self.origin_, self.cell_size_))], []
+        layers = [_summarise(rows, *occupied_cells(X, self.origin_, self.cell_size_))]
+        parents: list[Indices] = []
         while len(layers[0].cells) > 1:
             cells, parent = merge_cells(layers[0].cells, 2)
             layers.insert(0, _summarise(layers[0], cells, parent))

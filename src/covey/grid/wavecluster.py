@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from covey.engine.arrays import Floats
-from covey.engine.checks import check_count
+from covey.engine.checks import check_count, check_number
 from covey.grid.base import TYPICAL, GridClusterer
 from covey.grid.cells import merge_cells, occupied_cells, weighted_quantile
 
@@ -48,14 +48,14 @@ class WaveCluster(GridClusterer):
         reach: float = 3.0,
         n_threads: int | None = None,
     ) -> None:
-        self.cell_size = cell_size
+        super().__init__(
+            cell_size=cell_size, min_density=min_density, reach=reach, n_threads=n_threads
+        )
         self.levels = levels
-        self.min_density = min_density
-        self.reach = reach
-        self.n_threads = n_threads
 
     def _dense_cells(self, X: Floats, weights: Floats) -> tuple[Floats, Floats, float]:
         levels = check_count(self.levels, "levels")
+        check_number(levels, "levels", 1, 30)
         # Fine cell 0 is centred in coarse cell 0, where the filter's peak is.
         fine = self.cell_size_ / 2**levels
         occupied, numbers = occupied_cells(X, self.origin_ + (self.cell_size_ - fine) / 2, fine)

@@ -53,6 +53,8 @@ class BIRCH(Clusterer):
     n_clusters_
     """
 
+    subcluster_labels_: Labels
+
     def __init__(
         self,
         n_clusters: Any = 3,
@@ -125,7 +127,7 @@ class BIRCH(Clusterer):
             most = check_count(self.max_subclusters, "max_subclusters", 2)
         most, step = most if self.threshold is None else np.inf, _BLOCK // X.shape[1]
         for start in range(0, len(X), step):
-            block, done = np.require(X[start : start + step], float, "CW"), 0
+            block, done = np.require(X[start : start + step], float, ["C", "W"]), 0
             rows = Features(block, weights[start : start + step], np.zeros(len(block)))
             while done < len(block):
                 self.tree_, done = insert(self.tree_, rows, self.threshold_, most, done)

@@ -51,7 +51,7 @@ class DIANA(TreeClusterer):
                 f"DIANA compares all pairs of the {len(training.points):,} distinct rows; the "
                 f"limit is {MAX_ROWS:,}. Use Agglomerative with Ward's linkage, or BIRCH."
             )
-        rows = np.require(training.rows, float, "CW")
+        rows = np.require(training.rows, float, ["C", "W"])
         ends, heights = split_edges(
             rows, training.firsts, training.weights, self.distance_, self.n_threads
         )

@@ -54,7 +54,8 @@ def empty_tree(columns: int, branching: int, nodes: int = 4) -> FeatureTree:
     slots = (branching // SLOT_MULTIPLE + 1) * SLOT_MULTIPLE
     return FeatureTree(
         np.full((nodes, columns, slots), np.inf),
-        *np.zeros((2, nodes, slots)),
+        np.zeros((nodes, slots)),
+        np.zeros((nodes, slots)),
         np.full((nodes, slots), -1),
         np.zeros(nodes, np.intp),
         np.full(nodes, -1),
@@ -92,7 +93,7 @@ def leaf_features(tree: FeatureTree) -> Features:
 
 
 @subkernel
-def squared_gaps(points: Floats, row: int, table: Floats, at: int) -> Any:
+def squared_gaps(points: Floats, row: int | np.intp, table: Floats, at: int) -> Any:
     """From a row to one vector of the points that run along the last axis of `table`."""
     total = splat(table, 0)
     for column in range(points.shape[1]):

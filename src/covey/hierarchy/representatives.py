@@ -43,7 +43,7 @@ def merge_down_to(state: Merging, count: int, n_representatives: int, shrink: fl
     n, columns = state.points.shape
     scratch = np.empty((1, columns)), np.empty(state.shrunk.shape[1]), np.empty(n), np.arange(n)
     per_call = int(_WORK_PER_CALL / state.points.size) + 1
-    while (excess := np.count_nonzero(state.sizes) - count) > 0:
+    while (excess := int(np.count_nonzero(state.sizes)) - count) > 0:
         _merge(state, min(excess, per_call), n_representatives, shrink, *scratch)
 
 
@@ -95,7 +95,7 @@ def _scatter(
     state: Merging, cluster: int, pool: Indices, count: int, most: int, shrink: float, gaps: Floats
 ) -> None:
     """Pick the pool's farthest row from the mean, and then each farthest from those picked."""
-    points, means, code = state.points, state.means, np.intp(SQUARED)
+    points, means, code = state.points, state.means, int(np.intp(SQUARED))
     for place in range(count):
         gaps[place] = pair_distance(points, pool[place], means, cluster, code)
     for turn in range(min(count, most)):

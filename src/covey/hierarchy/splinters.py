@@ -16,6 +16,7 @@ from covey.engine.distances.codes import PRECOMPUTED, Code, any_panel_distances,
 from covey.engine.distances.table import pair_cost, raw_table
 from covey.engine.panels import empty_panels, gather_panel
 from covey.engine.threads import map_blocks
+from covey.engine.tiles import SQUARED, squared_line
 from covey.engine.vectors import (
     fma,
     lane_max,
@@ -62,6 +63,7 @@ def split_edges(
     packed = np.arange(len(rows), dtype=float)[:, None] if code == PRECOMPUTED else rows
     panels, by_row = empty_panels(n, packed), np.zeros(len(rows))
     by_row[chosen] = weights / min(weights.min(), 1)  # a row's mean leaves out one copy of itself
+    totals, splinter_sums, closed = aligned_empty((3, len(panels) * panels.shape[2]), float)
     state = _Splitting(
         chosen.copy(),
         by_row,
@@ -73,7 +75,9 @@ def split_edges(
         np.empty((n - 1, 3), np.intp),
         np.zeros(n - 1),
         panels,
-        *aligned_empty((3, len(panels) * panels.shape[2]), float),
+        totals,
+        splinter_sums,
+        closed,
         np.empty(n, np.intp),
     )
     budget, line = _WORK_PER_CALL / pair_cost(packed, code), np.empty(panels.shape[2])
@@ -119,7 +123,7 @@ def _advance(
     line: Floats,
 ) -> bool:
     """Move rows until the budget of distances is spent. True if the next sums must be remade."""
-    counters, masses, width = state.counters, state.masses, lanes(rows)
+    counters, masses, width, zero = state.counters, state.masses, lanes(rows), np.intp(0)
     panels, totals, splinter_sums, closed, _ = state[-5:]
     while counters[_WAITING] and budget > 0:
         top = counters[_WAITING] - 1
@@ -137,8 +141,14 @@ def _advance(
         staying, leaving = 1 / max(masses[_STAYING] - 1, 1e-9), 1 / masses[_LEAVING]
         widest, best, places = splat(rows, 0), splat(rows, 0), splat(rows, np.inf)
         for at in range(0, stop - start, width):
-            any_panel_distances(rows, row, row + 1, panels, at // width, code, line, at * 0, width)
-            gaps = sqrt(load(line, 0)) if rooted else load(line, 0)
+            if code == SQUARED:  # a call for each vector would take longer than the distances
+                gaps = squared_line(rows, row, panels, at // width)
+            else:
+                any_panel_distances(
+                    rows, row, row + 1, panels, at // width, code, line, zero, width
+                )
+                gaps = load(line, 0)
+            gaps = sqrt(gaps) if rooted else gaps
             near = fma(gaps, weight, load(splinter_sums, at))
             store(splinter_sums, at, near)
             pull = (load(totals, at) - near) * staying - near * leaving + load(closed, at)

@@ -59,12 +59,8 @@ class CLARANS(MedoidClusterer):
         patience = min(max(math.ceil(0.0125 * k * (len(space) - k)), 250), 2000)
         if self.max_neighbors is not None:
             patience = check_count(self.max_neighbors, "max_neighbors")
-        seeds = make_rng(self.random_state).integers(2**63, size=check_count(self.n_init, "n_init"))
-        results = run_tasks(
-            lambda seed: random_swaps(space, k, patience, np.random.default_rng(seed)),
-            seeds.tolist(),
-            self.n_threads,
-        )
+        rngs = make_rng(self.random_state).spawn(check_count(self.n_init, "n_init"))
+        results = run_tasks(lambda rng: random_swaps(space, k, patience, rng), rngs, self.n_threads)
         return min(results, key=lambda result: result.cost).medoids
 
 

@@ -35,6 +35,14 @@ class Assignment(NamedTuple):
     cost: float
 
 
+class Swaps(NamedTuple):
+    """Rows, the slots of the medoids that they would replace, and the changes in cost."""
+
+    candidates: Indices
+    slots: Indices
+    changes: Floats
+
+
 def nearest_medoids(
     distance: Distance, rows: Floats, points: Floats, medoids: Indices, n_threads: int | None
 ) -> tuple[Labels, Floats, Floats]:
@@ -106,16 +114,18 @@ class Space:
         ledger = np.sum(run_tasks(block, range(0, len(points), size), self.n_threads), axis=0)
         return (ledger[:-1] + ledger[-1])[:, : len(candidates)]
 
-    def best_swaps(self, state: Assignment, candidates: Indices) -> tuple[Indices, Floats]:
-        """For each candidate, the slot that it best fills, and the change in cost."""
+    def best_swaps(self, state: Assignment, candidates: Indices) -> Swaps:
+        """Two swaps for each candidate: into the slot that it best fills, and into its own."""
 
         def batch(start: int) -> tuple[Indices, Floats]:
-            prices = self.prices(state, candidates[start : start + _CANDIDATES])
-            return prices.argmin(axis=0), prices.min(axis=0)
+            some = candidates[start : start + _CANDIDATES]
+            prices = self.prices(state, some)
+            slots = np.array([prices.argmin(axis=0), state.labels[some]])
+            return slots, np.take_along_axis(prices, slots, 0)
 
         batches = run_tasks(batch, range(0, len(candidates), _CANDIDATES), self.n_threads)
-        slots, changes = map(np.concatenate, zip(*batches, strict=True))
-        return slots, changes
+        slots, changes = (np.hstack(parts).ravel() for parts in zip(*batches, strict=True))
+        return Swaps(np.tile(candidates, 2), slots, changes)
 
 
 @subkernel
@@ -123,8 +133,8 @@ def enter_row(
     ledger: Floats,
     distances: Floats,
     row: int,
-    rooted: bool,
-    slot: int,
+    rooted: bool | np.bool_,
+    slot: np.intp,
     first: float,
     second: float,
     weight: float,

@@ -15,7 +15,6 @@ from covey.engine.vectors import bits, lane_min, lanes, load, lowest_bit, minimu
 
 _WORK_PER_CALL = 2e8  # distances read
 _MOST_KICKS = 3  # swaps forced at once
-_HEAT = 0.005  # the rise accepted at first, as a share of one cluster's cost
 
 
 class _State(NamedTuple):
@@ -36,31 +35,31 @@ def walk(
 ) -> Indices:
     """The best columns found from `start`. No single swap improves them.
 
-    Each step forces a few swaps, lets the other medoids adapt, and descends. A slightly worse
-    result is kept at times, less often towards the end. `distances` is a `Space.matrix`.
+    Each step forces a few swaps, lets the other medoids adapt, and descends. Its result is kept
+    unless it is worse, so that the walk crosses plateaus. `distances` is a `Space.matrix`.
     """
     (n, columns), k = distances.shape, len(start)
     state = _State(
         distances,
         weights,
         start.copy(),
-        *np.empty((2, n), np.intp),
-        *np.empty((2, n)),
+        np.empty(n, np.intp),
+        np.empty(n, np.intp),
+        np.empty(n),
+        np.empty(n),
         aligned_empty((k + 1, columns), float),
         np.zeros(columns),
         np.zeros(k, bool),
     )
-    # Per step: the rise allowed, the number of kicks, and a kind and a place for each.
-    draws = rng.random((steps + 1, 2 + 2 * _MOST_KICKS))
-    draws[:, 0] = -np.log1p(-draws[:, 0]) * np.linspace(_HEAT / k, 0, steps + 1)
-    draws[:, 1] = 1 + np.floor(draws[:, 1] * min(_MOST_KICKS, k - 1))
-    draws[0, :2] = 0  # the first step only descends
-    best, cost = start.copy(), np.inf
+    # Per step: the number of kicks, and a kind and a place for each.
+    draws = rng.random((steps + 1, 1 + 2 * _MOST_KICKS))
+    draws[:, 0] = 1 + np.floor(draws[:, 0] * min(_MOST_KICKS, k - 1))
+    draws[0, 0] = 0  # the first step only descends
     per_call = int(_WORK_PER_CALL / (10 * swap_work(n, columns, k))) + 1
     for at in range(0, len(draws), per_call):
         state.ledger.fill(0)  # rebuilding it also clears its rounding errors
-        cost = _walk(state, draws[at : at + per_call], state.medoids.copy(), best, cost)
-    return best
+        _walk(state, draws[at : at + per_call], state.medoids.copy())
+    return state.medoids
 
 
 def swap_work(n_rows: int, n_candidates: int, k: int) -> float:
@@ -69,30 +68,26 @@ def swap_work(n_rows: int, n_candidates: int, k: int) -> float:
 
 
 @kernel
-def _walk(state: _State, draws: Floats, kept: Indices, best: Indices, best_cost: float) -> float:
+def _walk(state: _State, draws: Floats, kept: Indices) -> None:
     medoids, cost = state.medoids, 0.0
     for row in range(len(state.weights)):
         _rank_medoids(state, row)
         _enter(state, row, state.weights[row])
         cost += state.weights[row] * state.first[row]
     for step in range(len(draws)):
-        allowed = cost * (1 + draws[step, 0])
-        for kick in range(int(draws[step, 1])):
-            cost = _kick(state, draws[step, 2 + 2 * kick], draws[step, 3 + 2 * kick])
+        before = cost
+        for kick in range(int(draws[step, 0])):
+            cost = _kick(state, draws[step, 1 + 2 * kick], draws[step, 2 + 2 * kick])
         cost = _descend(state, cost)
         for slot in range(len(medoids)):
             state.locked[slot], state.barred[kept[slot]] = False, 0
         cost = _descend(state, cost)
-        improved, accepted = cost < best_cost, cost <= allowed
-        best_cost = min(best_cost, cost)
+        accepted = cost <= before
         for slot in range(len(medoids)):
-            if improved:
-                best[slot] = medoids[slot]
             if accepted:
                 kept[slot] = medoids[slot]
             elif medoids[slot] != kept[slot]:
                 cost = _swap(state, slot, kept[slot])
-    return best_cost
 
 
 @subkernel
