@@ -8,8 +8,8 @@ _MEANINGS = {
     "strong": "The rows fall into distinct groups, so these segments reflect real differences.",
     "weak": "The segments differ on average but blend into one another. They are a fair summary "
     "of the table; a row near a border could belong on either side.",
-    "none": "The rows form one continuous spread, so these segments are weak. They are usable "
-    "slices of the table, but not natural groups, and other slices would do about as well.",
+    "none": "The rows do not fall into natural groups, so these segments are weak. They are "
+    "usable slices of the table, but other slices would do about as well.",
 }
 
 
