@@ -109,7 +109,7 @@ def documents(n, words, topics, length=80, seed=0):
 
 def sparse_kmeans(data):
     def rows():
-        for n, words, k in ((3000, 10_000, 8), (20_000, 30_000, 20), (50_000, 50_000, 60)):
+        for n, words, k in ((3000, 10_000, 8), (20_000, 30_000, 20), (30_000, 50_000, 50)):
             X = documents(n, words, k)[0]
             start = {"init": X[:k].toarray(), "max_iter": 20, "tol": 0}
             for name, settings in (("Lloyd, same start", start), ("Defaults", {"random_state": 0})):

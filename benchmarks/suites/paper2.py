@@ -52,13 +52,23 @@ def accuracy(data):
         ):
             models = [
                 method(3, random_state=0, **settings)
-                for settings in ({"max_iter": 20, "tol": 0.01}, {})
+                for settings in (
+                    {"effort": "lloyd", "max_iter": 20, "tol": 0.01},
+                    {"effort": "balanced"},
+                )
                 for method in (FuzzyCMeans, LaplacianFCM)
             ]
             means = [np.mean([correct(model, X, truth) for X in draws]) for model in models]
             yield name, len(truth), *(f"{mean:g}" for mean in np.round(means, 1))
 
-    header = ["Data", "Rows", "FCM, 20 steps", "Laplacian, 20 steps", "FCM", "Laplacian"]
+    header = [
+        "Data",
+        "Rows",
+        "FCM, 20 steps",
+        "Laplacian, 20 steps",
+        "FCM, searched",
+        "Laplacian, searched",
+    ]
     print_table("Rows matched to their class, with k = 3 and m = 2", header, rows())
 
 

@@ -15,7 +15,7 @@ class SoftClusterer(RefinedClusterer):
     @property
     def _usual_effort(self) -> str:
         # Soft objectives have few local optima, so a few starts are enough.
-        return "brief" if self.n_init == "auto" else "lloyd"
+        return "brief" if self._seeding_name() == "kmeans" else "lloyd"
 
     def _store(self, centres: Floats, X: Floats, weights: Floats) -> None:
         k = len(centres)
