@@ -11,8 +11,8 @@ from covey.auto.explanation.sample import Binned, Sample
 from covey.auto.explanation.traits import Trait
 from covey.engine.arrays import Floats
 
-_NUMBER_WORDS = {"high": "high", "low": "low", "mid": "mid", "extreme": "very high or low"}
-_DATE_WORDS = {"high": "later", "low": "earlier", "mid": "mid-period", "extreme": "early or late"}
+_NUMBER_WORDS = {"high": "high", "low": "low", "mid": "mid", "extreme": "varied"}
+_DATE_WORDS = {"high": "later", "low": "earlier", "mid": "mid-period", "extreme": "varied"}
 _MOSTLY = 0.7
 _SLIGHT = 0.17  # with a mean rank nearer the middle, "lower" is true but "low" is not
 _MOST_CONSIDERED = 12
