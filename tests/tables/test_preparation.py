@@ -46,7 +46,7 @@ def test_codes_stay_codes_and_money_is_parsed():
         {
             "agent": ["007", "01234", "007", "01234"] * 5,
             "country": ["NA", "FR", "DE", "NA"] * 5,
-            "sex": ["male", "female", "NA", "Male "] * 5,
+            "sex": ["male.", "female", "NA", "Male "] * 5,
             "money": ["1,200", "(5)", "N/A", "$30.50"] * 5,
             "account": [str(10**16 + 7 * i) for i in range(20)],
         }

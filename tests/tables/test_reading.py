@@ -103,6 +103,8 @@ REFUSED = {
     "extra cell": (text([*ROWS[:3], [*ROWS[3], "x"], *ROWS[4:]]), "Line 5 has 6 cells"),
     "open quote": ('a,b\n1,2\n"3,4\n5,6\n', "Line 3 has a quote"),
     "doubtful numbers": ("a;b\n1.200;3\n950;4\n", r"'1\.200' in column 'a'.*--decimal"),
+    "doubtful among tabs": ("a\tb\n1.200\t3\n950\t4\n", "--decimal"),
+    "both decimal marks": ("a;b;c\n1.200;3,5;0.25\n2.950;4;1\n", "--decimal"),
     "too wide": (",".join(["a"] * 20_001), "limit is 20,000"),
     "huge cell": ("a,b\n1," + "x" * 140_000, "limit of 131,072"),
 }

@@ -1,5 +1,6 @@
 """What is known about one column, and reading its cells as values."""
 
+import unicodedata
 from dataclasses import dataclass, field
 
 import polars as pl
@@ -95,12 +96,12 @@ class Column:
         texts = tidy_labels(distinct)
         if self.numeric:
             texts = tidy_labels(self._numbers(distinct, None)).fill_null(texts)
-        known = {level.casefold(): level for level in reversed(self.levels)}
+        known = {loose(level): level for level in reversed(self.levels)}
         known |= {level: level for level in self.levels} | self.spellings
         labels = [
             self.blank
             if text is None or text.lower() in (NUMBER_GAPS if self.numeric else self.gaps)
-            else known.get(text) or known.get(text.casefold(), text)
+            else known.get(text) or known.get(loose(text), text)
             for text in texts
         ]
         if not cells.dtype.is_numeric():
@@ -118,6 +119,12 @@ def as_text(cells: pl.Series) -> pl.Series:
     if not is_flat(cells):
         return pl.repeat(None, len(cells), dtype=pl.String, eager=True)
     return cells.dt.to_string() if cells.dtype == pl.Duration else cells.cast(pl.String)
+
+
+def loose(text: str) -> str:
+    """What is left of a name without its case, width, spacing, underscores and last full stop."""
+    plain = unicodedata.normalize("NFKC", text).casefold()
+    return " ".join(plain.replace("_", " ").split()).removesuffix(".")
 
 
 def tidy_labels(cells: pl.Series) -> pl.Series:

@@ -76,7 +76,7 @@ class DelimitedReader:
         if self._bad:
             notify(
                 f"Too many cells or an open quote spoil {counted(len(self._bad), 'row')}, from "
-                f"line {min(self._bad)}. Such rows are kept whole in the first column, and not read."
+                f"line {min(self._bad)}. They are kept whole in the first column, and not read."
             )
 
     def _take(self, size: int) -> str:

@@ -66,7 +66,8 @@ def _new_labels(column: Column, cells: pl.Series, values: pl.Series) -> Iterator
             text for text in written if text not in known and text.lower() not in column.gaps
         ]
         if recased:
-            yield f"has categories in another case ({listed(sorted(recased))}), which were matched"
+            examples = listed(sorted(recased))
+            yield f"has categories in another case or spelling ({examples}), which were matched"
 
 
 def _new_numbers(seen: SeenNumbers, numbers: Floats) -> str | None:

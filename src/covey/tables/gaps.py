@@ -1,7 +1,7 @@
 """Filling each gap from the rows most like its own.
 
 A column's mean would do for regression, but it lies between clusters, where filled rows would
-form a false cluster of their own.
+form a false cluster of their own. So would rows that all took the same donors' value exactly.
 """
 
 import numpy as np
@@ -11,7 +11,7 @@ from covey.engine.compiling import kernel, subkernel
 from covey.engine.threads import map_blocks
 
 MOST_DONORS = 512
-_NEIGHBOURS = 5
+_NEIGHBOURS = 9
 
 
 def choose_donors(Z: Floats, rng: np.random.Generator) -> Floats:
@@ -29,17 +29,20 @@ def choose_donors(Z: Floats, rng: np.random.Generator) -> Floats:
 
 
 def fill_gaps(Z: Floats, rows: Indices, donors: Floats, n_threads: int | None) -> None:
-    """Replace each NaN in the given rows of `Z` by the median of the row's nearest donors."""
+    """Replace each NaN in the given rows of `Z` by a value near its nearest donors' median."""
 
     def block(start: int, stop: int) -> None:
         nearest = np.empty(min(_NEIGHBOURS, donors.shape[1]), np.intp)
-        _fill(Z, rows[start:stop], donors, np.empty(donors.shape[1]), nearest)
+        scratch = np.empty(donors.shape[1]), nearest, np.empty(len(nearest))
+        _fill(Z, rows[start:stop], donors, *scratch)
 
     map_blocks(block, len(rows), 4 * donors.size + 40 * donors.shape[1], n_threads)
 
 
 @kernel
-def _fill(Z: Floats, rows: Indices, donors: Floats, distances: Floats, nearest: Indices) -> None:
+def _fill(
+    Z: Floats, rows: Indices, donors: Floats, distances: Floats, nearest: Indices, values: Floats
+) -> None:
     for row in rows:
         for donor in range(len(distances)):
             distances[donor] = 0.0
@@ -58,17 +61,27 @@ def _fill(Z: Floats, rows: Indices, donors: Floats, distances: Floats, nearest: 
                 nearest[place] = donor
         for column in range(Z.shape[1]):
             if Z[row, column] != Z[row, column]:
-                Z[row, column] = _median(donors, column, nearest)
+                for place in range(len(nearest)):
+                    values[place] = donors[column, nearest[place]]
+                median = _median(values)
+                for place in range(len(nearest)):
+                    values[place] = abs(values[place] - median)
+                # Scatter as wide as the donors', fixed by the row alone and immune to rounding.
+                # Where most donors agree, as on a category, there is none.
+                share = distances[nearest[0]] / (distances[nearest[-1]] + 1e-300)
+                phase = 1000 * (column + 1) * share
+                scatter = np.sin(phase) + np.sin(1.618 * phase)
+                Z[row, column] = median + 1.5 * _median(values) * scatter
 
 
 @subkernel
-def _median(donors: Floats, column: int, nearest: Indices) -> float:
+def _median(values: Floats) -> float:
     """Where donors come from two clusters, their mean would build a bridge between them."""
     median = -np.inf
-    for donor in nearest:
-        value, below = donors[column, donor], 0
-        for other in nearest:
-            below += donors[column, other] < value
-        if 2 * below < len(nearest):
+    for value in values:
+        below = 0
+        for other in values:
+            below += other < value
+        if 2 * below < len(values):
             median = max(median, value)
     return median

@@ -100,7 +100,7 @@ def read_cells(
                 with open_text(path, encoding) as text:
                     reader = DelimitedReader(text, separator, header_row, keep_bad_rows)
                     cells = pl.concat(list(reader), rechunk=False)
-                if reader.separator == ";" and not decimal:
+                if reader.separator != "," and not decimal:
                     _refuse_doubtful_numbers(cells, reader.separator)
             cells = without_margins(cells, keep_bad_rows=keep_bad_rows)
         if cells.is_empty():
@@ -124,8 +124,8 @@ def text_batches(
         batches = batches_without_margins(iter(reader), keep_bad_rows=keep_bad_rows)
         if (first := next(batches)).is_empty():
             raise ValueError("The table has a header but no rows.")
-        if reader.separator == ";" and not decimal:
-            _refuse_doubtful_numbers(first)
+        if reader.separator != "," and not decimal:
+            _refuse_doubtful_numbers(first, reader.separator)
         yield first
         yield from batches
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from covey.tables.columns import LABELLED, MEASURED, Column, as_text, is_flat, tidy_labels
+from covey.tables.columns import LABELLED, MEASURED, Column, as_text, is_flat, loose, tidy_labels
 from covey.tables.dates import find_dates
 from covey.tables.notices import MAX_CATEGORIES, notify, quoted, unread
 from covey.tables.numerals import (
@@ -222,7 +222,7 @@ def _merge_spellings(tally: pl.DataFrame) -> tuple[list[str], dict[str, str]]:
     spellings = {}
     for label, count in tally.sort("count", "cell", descending=[True, False]).iter_rows():
         # Case can be all that tells short codes apart, as with the genotypes Aa and aa.
-        key = label.casefold() if len(label) > 2 or label.lower() == "no" else label
+        key = loose(label) if len(label) > 2 or label.lower() == "no" else label
         level = usual.setdefault(key, label)
         totals[level] += count
         if level != label:
