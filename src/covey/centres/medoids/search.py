@@ -46,7 +46,7 @@ def find_medoids(
 
 def _walks(space: Space, k: int, effort: Effort, rng: np.random.Generator) -> list[Indices]:
     """Medoids from independent walks: on all rows if their matrix is small, else on samples."""
-    size = int(np.clip(15 * k, effort.sample, _LARGEST_MATRIX))
+    size = int(np.clip(20 * k, effort.sample, _LARGEST_MATRIX))
     if len(space) <= min(2 * size, _LARGEST_MATRIX):
         shared = space.matrix(np.arange(len(space)))
         return run_tasks(
@@ -65,8 +65,8 @@ def _walks(space: Space, k: int, effort: Effort, rng: np.random.Generator) -> li
         return settle(space, space.assign(medoids), 2e-4, own).medoids
 
     # A long walk would only fit its sample's noise. Many clusters make settling dear.
-    brief, walks = effort._replace(work=effort.work / 3), effort.walks
-    walks = min(walks, 2 * max(1, effort.steps_per_medoid * 40 // k))
+    brief = effort._replace(work=effort.work / 3)
+    walks = min(effort.walks, 2 * max(1, effort.steps_per_medoid * 120 // k))
     return run_tasks(on_sample, rng.spawn(walks), space.n_threads)
 
 
