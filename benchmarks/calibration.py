@@ -36,7 +36,7 @@ def examples(seed, network, rng):
     np.add.at(classes, (members, truth + 1), 1)
     found, seen = [], [np.empty(0)]
 
-    def judge(measurements, _, small, large, owners):
+    def judge(measurements, small, large, owners):
         odds = log_odds(measurements, network) if network else valley_significance(measurements)
         counts = np.zeros((owners.max() + 1, classes.shape[1]))
         np.add.at(counts, owners, classes)

@@ -70,3 +70,8 @@ def cross_table(first: Labels, second: Labels, weights: Floats | None = None) ->
     height, width = int(first.max()) + 2, int(second.max()) + 2
     cells = (first.astype(np.intp) + 1) * width + second + 1
     return np.bincount(cells, weights, height * width).reshape(height, width).astype(float)
+
+
+def share_within(labels: Labels, others: Labels) -> float:
+    """The share of rows that lie in the same one of `others` as most of their cluster does."""
+    return float(cross_table(labels, others).max(axis=1).sum() / len(labels))

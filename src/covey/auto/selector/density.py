@@ -16,7 +16,6 @@ from covey.engine.spanning_tree import spanning_tree
 from covey.hierarchy.gini import genie_order
 
 LEAST_ROWS = 40
-_SMALL_ODDS = -4.0  # the most that a patch too small to be a segment may claim
 _MOST_SAY = 4.0  # of one merge, in where the sequence is cut
 
 
@@ -25,10 +24,10 @@ class Landscape:
 
     def __init__(self, X: Floats, least_rows: float, k: int, n_threads: int | None) -> None:
         firsts, _, self.inverse = distinct_rows(X, np.ones(len(X)))
-        self.X, self.least_rows = X[firsts], least_rows * len(firsts) / len(X)
+        self.X, least_rows = X[firsts], least_rows * len(firsts) / len(X)
         self.around = neighbourhoods(self.X, n_threads)
         self.members, self.patches, self.borders = first_patches(self.X, self.around)
-        self.levels = list(levels(self.patches, self.borders, self._judge, k))
+        self.levels = list(levels(self.patches, self.borders, _judge, k, least_rows))
 
     def labels(self, level: Level) -> Labels:
         return level.owners[self.members][self.inverse].astype(np.int32)
@@ -49,7 +48,7 @@ class Landscape:
         found, into = np.unique(counts.argmax(axis=1), return_inverse=True)
         if len(found) <= labels.max():
             return -np.inf
-        return next(levels(*joined(self.patches, self.borders, into), self._judge)).weakest
+        return next(levels(*joined(self.patches, self.borders, into), _judge)).weakest
 
     def crossing_share(self, labels: Labels) -> float:
         """The share of links between close neighbours that `labels` cuts."""
@@ -57,9 +56,9 @@ class Landscape:
         own[self.inverse] = labels
         return float(np.mean(own[self.around.neighbours[:, :6]] != own[:, None]))
 
-    def _judge(self, measurements: Floats, sizes: Floats, *_: Indices) -> Floats:
-        odds = log_odds(measurements, fitted_network())
-        return np.where(sizes < self.least_rows, np.minimum(odds, _SMALL_ODDS + odds / 100), odds)
+
+def _judge(measurements: Floats, *_: Indices) -> Floats:
+    return log_odds(measurements, fitted_network())
 
 
 class DensitySplits:

@@ -9,10 +9,11 @@ from covey.auto.selector.borders import evidence
 from covey.auto.selector.patches import Borders, Patches, joined, roots
 from covey.engine.arrays import Floats, Indices
 
-# Takes each border's evidence, its smaller patch's size, its smaller and its larger patch, and the
-# patch that each of the first patches is now in. Gives the log odds that each border is real.
-Judge = Callable[[Floats, Floats, Indices, Indices, Indices], Floats]
+# Takes each border's evidence, its smaller and its larger patch, and the patch that each of the
+# first patches is now in. Gives the log odds that each border is real.
+Judge = Callable[[Floats, Indices, Indices, Indices], Floats]
 
+_SMALL_ODDS = -4.0  # the most that the weakest border of a patch under `least_rows` may claim
 _ONE_AT_A_TIME_BELOW = -3.0  # log odds; merges less doubtful than this are made in batches
 
 
@@ -25,7 +26,7 @@ class Level(NamedTuple):
 
 
 def levels(
-    patches: Patches, borders: Borders, judge: Judge, singly_from: int = 0
+    patches: Patches, borders: Borders, judge: Judge, singly_from: int = 0, least_rows: float = 0
 ) -> Iterator[Level]:
     """Ever coarser partitions. Every count of clusters up to `singly_from` is among them."""
     owners = np.arange(len(patches.sizes))
@@ -34,8 +35,11 @@ def levels(
         first, second = touching.ends.T
         swapped = patches.sizes[first] > patches.sizes[second]
         small, large = np.where(swapped, second, first), np.where(swapped, first, second)
-        measurements = evidence(patches, touching, small, large)
-        odds = judge(measurements, patches.sizes[small], small, large, owners)
+        odds = judge(evidence(patches, touching, small, large), small, large, owners)
+        weakest = np.full(count, np.inf)
+        np.minimum.at(weakest, np.r_[small, large], np.r_[odds, odds])
+        yielding = (patches.sizes[small] < least_rows) & (odds == weakest[small])
+        odds = np.where(yielding, np.minimum(odds, _SMALL_ODDS), odds)
         yield Level(owners, patches.sizes, float(odds.min()))
 
         order = np.argsort(odds, kind="stable")

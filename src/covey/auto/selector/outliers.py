@@ -10,7 +10,7 @@ from covey.engine.nearest import distance_table, nearest_two
 
 _PROBES, _MOST_SUSPECTS, _POSTS_A_ROUND, _ROUNDS = 128, 1000, 64, 8
 _USUAL_RANK = 5
-_SPACINGS, _SPREADS = 3.0, 0.75
+_SPACINGS, _SPREADS = 4.0, 1.0
 
 
 @dataclass(frozen=True)

@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 from sklearn.utils.validation import has_fit_parameter
 
-from covey.auto.selector.choosing import CONVINCING, Contest
+from covey.auto.selector.choosing import Contest
 from covey.auto.selector.models import CENTRES, Anchors, Renumbered, Split, at_centres
 from covey.auto.selector.outliers import Fence
 from covey.auto.selector.result import Selection, label_rows
+from covey.auto.selector.rules import DOUBTFUL
 from covey.auto.selector.sample import draw_sample
 from covey.auto.selector.sizes import evened_out, without_small
 from covey.auto.selector.verdict import candidates, judge
@@ -44,18 +45,7 @@ def select(
     min_size : the least total weight of a segment.
     screen : whether to leave out, and label -1, rows that are remote from all groups.
     """
-    _check_room(weights, n_clusters, min_size)
-    options = {"min_size": min_size, "screen": screen, "n_clusters": n_clusters}
-    draw = partial(draw_sample, Z, weights, rng, **options, n_threads=n_threads)
-    sample, fence = draw()
-    contest = Contest(sample, n_clusters)
-    if n_clusters and contest.density and contest.by_density.odds < CONVINCING:
-        # More segments were asked for than there are large groups. Tiny clumps may be meant.
-        finer, finer_fence = draw(least_rows=_SMALLEST_CLUMP)
-        if fence and fence.excludes(finer.X, n_threads).any():
-            rival = Contest(finer, n_clusters)
-            if rival.density and rival.by_density.odds > max(contest.by_density.odds, 0):
-                contest, fence = rival, finer_fence
+    contest, fence = _contest(Z, weights, n_clusters, rng, min_size, screen, n_threads)
     counting = weights if fence is None else weights * ~fence.excludes(Z, n_threads)
     split = _finished(contest, Z, counting)
     return _selection(contest, split, fence, Z, weights, sources)
@@ -77,19 +67,10 @@ def assess(
 
     The rows of a cluster under `min_size` are labelled -1.
     """
-    _check_room(weights, n_clusters, min_size)
     takes_k = "n_clusters" in estimator.get_params(deep=False)
     n_clusters = n_clusters if takes_k else None
-    sample, fence = draw_sample(
-        Z,
-        weights,
-        rng,
-        min_size=min_size,
-        screen=screen,
-        n_clusters=n_clusters,
-        n_threads=n_threads,
-    )
-    contest = Contest(sample, n_clusters)
+    contest, fence = _contest(Z, weights, n_clusters, rng, min_size, screen, n_threads)
+    sample = contest.sample
     settings = {"n_clusters": n_clusters or contest.winner.k} if takes_k else {}
 
     def fit(X: Floats, shares: Floats) -> Any:
@@ -113,6 +94,30 @@ def assess(
 
     split = Split(type(estimator).__name__, labels, model, refit)
     return _selection(contest, split, fence, Z, weights, sources)
+
+
+def _contest(
+    Z: Floats,
+    weights: Floats,
+    n_clusters: int | None,
+    rng: np.random.Generator,
+    min_size: float | None,
+    screen: bool,
+    n_threads: int | None,
+) -> tuple[Contest, Fence | None]:
+    _check_room(weights, n_clusters, min_size)
+    options = {"min_size": min_size, "screen": screen, "n_clusters": n_clusters}
+    draw = partial(draw_sample, Z, weights, rng, **options, n_threads=n_threads)
+    sample, fence = draw()
+    contest = Contest(sample, n_clusters)
+    if n_clusters and contest.density and contest.by_density.odds < DOUBTFUL:
+        # More segments were asked for than there are large groups. Tiny clumps may be meant.
+        finer, finer_fence = draw(least_rows=_SMALLEST_CLUMP)
+        if fence and fence.excludes(finer.X, n_threads).any():
+            rival = Contest(finer, n_clusters)
+            if rival.density and rival.by_density.odds > contest.by_density.odds + 1:
+                contest, fence = rival, finer_fence
+    return contest, fence
 
 
 def _check_room(weights: Floats, n_clusters: int | None, min_size: float | None) -> None:
@@ -167,5 +172,5 @@ def _selection(
         stability=float(np.average(stabilities, weights=masses)),
         cluster_stability=stabilities,
         reference=verdict.reference,
-        candidates=candidates(contest, split),
+        candidates=candidates(contest, split, verdict.structure),
     )

@@ -5,9 +5,10 @@ from typing import NamedTuple
 import numpy as np
 from sklearn.metrics import adjusted_rand_score
 
-from covey.auto.selector.choosing import CONVINCING, PARTED, Contest
+from covey.auto.selector.choosing import Contest
 from covey.auto.selector.models import CENTRES, DENSITY, MIXTURE, TREE, Split
 from covey.auto.selector.result import Candidate, Reference
+from covey.auto.selector.rules import CONVINCING, PARTED
 from covey.centres.kmeans import kmeans
 from covey.engine.arrays import Floats, Indices
 from covey.selection.references import shuffled
@@ -19,7 +20,7 @@ _FEWEST_RESAMPLES = 3
 _CLEAR_GAP = 0.15  # in the logarithm of the error, against the shuffled table
 
 _WON = {
-    CENTRES: "The segments are compact, so each row can simply go to the nearest average.",
+    CENTRES: "No more intricate method does better, so each row goes to the nearest average.",
     MIXTURE: "The segments overlap or differ in spread, which bell curves describe best.",
     DENSITY: "The borders run where rows are scarce, whatever shape that gives the segments.",
     TREE: "The segments are chains of close rows, with the clearest gaps between them.",
@@ -30,12 +31,14 @@ _LOST = {
     DENSITY: "It found no gaps clear enough to overrule the compact segments.",
     TREE: "Its borders are no more convincing than the chosen ones.",
 }
+_FEWER = "One segment fewer leaves more of the differences between rows unexplained."
+_MORE = "One segment more gains too little to be worth acting on separately."
 _VERDICTS = {
     "strong": "Rows are clearly scarcer between the segments than inside them, and the same "
     "segments come back when the rows are resampled.",
     "weak": "The rows group more than chance would make them, but the segments are weak: {}.",
-    "none": "No gaps part the rows, and they group no more tightly than in a structureless table "
-    "with the same columns. The segments are weak: convenient slices of one spread.",
+    "none": "The rows group no more tightly than the columns' own values, and their tendency to "
+    "rise and fall together, would make them. The segments are weak: slices of one spread.",
 }
 
 
@@ -77,8 +80,7 @@ def _evidence(contest: Contest, split: Split, reference: Reference) -> tuple[boo
         # Categories make gaps by themselves, so the columns must also agree with each other.
         unexplained = np.log(np.maximum([1 - reference.shuffled, 1 - reference.observed], 1e-12))
         parted &= unexplained[0] - unexplained[1] > _CLEAR_GAP
-    chance = 0.01 + 3 / np.sqrt(len(contest.sample.plain) * contest.sample.X.shape[1])
-    grouped = parted or gapped or contest.gaps[: max(winner.k, 3)].max() > chance
+    grouped = parted or gapped or contest.gaps[: max(winner.k, 3)].max() > contest.chance
     return parted and _agree(split, winner) > _STABLE, grouped
 
 
@@ -96,25 +98,33 @@ def _against_shuffled(contest: Contest, k: int, sources: Indices) -> Reference:
     return Reference(measure, *map(float, shares))
 
 
-def candidates(contest: Contest, chosen: Split) -> tuple[Candidate, ...]:
-    """The chosen split, then each other method's, the most alike first."""
+def candidates(contest: Contest, chosen: Split, structure: str) -> tuple[Candidate, ...]:
+    """The chosen split, then each other method's and the nearest other counts, the most alike first."""
     others = [
         Candidate(split.method, split.k, alike, _why_not(split, alike, chosen))
         for split in contest.tried.values()
         if split.method != chosen.method
         for alike in [_agree(split, chosen)]
     ]
-    reason = f"{_WON.get(chosen.method, 'You asked for this method.')} {_why_k(contest, chosen)}"
+    if not contest.given and contest.winner.method in (CENTRES, MIXTURE):
+        for step in contest.centres.steps(chosen.k + 1)[max(1, chosen.k - 2) :]:
+            if (k := len(step.centres)) != chosen.k:
+                alike = _agree(contest.centres.nearest_of(step.centres), chosen)
+                others.append(Candidate(CENTRES, k, alike, _FEWER if k < chosen.k else _MORE))
+    won = _WON.get(chosen.method, "You asked for this method.")
+    reason = f"{won} {_why_k(contest, chosen, structure)}"
     first = Candidate(chosen.method, chosen.k, 1.0, reason.strip())
     return first, *sorted(others, key=lambda other: -other.agreement)
 
 
-def _why_k(contest: Contest, chosen: Split) -> str:
+def _why_k(contest: Contest, chosen: Split, structure: str) -> str:
     if contest.given:
         return f"You asked for {contest.given}."
     if chosen.method not in _WON or chosen.k < 2:
         return ""
-    if chosen.odds > 0 or contest.centres.parted(chosen) > PARTED:
+    if structure == "none":
+        return f"No number stands out, so {chosen.k} is only a convenient one."
+    if structure == "strong" or chosen.odds > 0:
         return f"Rows thin out between these {chosen.k}; more would cut through crowded places."
     return f"Past {chosen.k}, more segments gain little that a structureless table would not."
 
