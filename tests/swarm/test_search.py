@@ -200,6 +200,12 @@ def test_memberships_sum_to_one_and_agree_with_labels():
     assert np.array_equal(memberships.argmax(axis=1), model.labels_)
 
 
+def test_a_collapse_to_equal_memberships_is_reported():
+    X = blobs(40, np.random.default_rng(1).normal(size=(10, 100)))[0]
+    with pytest.warns(ConvergenceWarning, match="lower m"):
+        covey.make("fish", 10, 0, max_evaluations=2000).fit(X)
+
+
 def test_large_data_is_searched_on_a_sample_that_keeps_a_rare_group():
     X, truth = blobs(20_000, ((0, 0), (20, 0)))
     X, truth = np.r_[X, B[:5] + 5000], np.r_[truth, [2] * 5]

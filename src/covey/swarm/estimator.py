@@ -1,9 +1,11 @@
 """What the estimators on the driver share: a problem, a budget, a search and a finish."""
 
 import math
+import warnings
 from typing import Any, NamedTuple, Self
 
 import numpy as np
+from sklearn.exceptions import ConvergenceWarning
 
 from covey.centres.base import CentreClusterer
 from covey.centres.objectives import (
@@ -103,6 +105,8 @@ class SwarmEstimator(CentreClusterer):
             order = match(np.asarray(plan.init, float), centres)
             centres, labels = centres[order], order.argsort().astype(np.int32)[labels]
         self._store_centres(centres, rows, weights, labels=labels, keep_order=given)
+        if isinstance(objective, Fuzzy):
+            self._warn_of_collapse(objective.m, rows[problem.sources[:4096]])
         if medoids:
             self.medoid_indices_ = nearest_two(self.cluster_centers_, rows)[0].astype(np.intp)
         return self
@@ -142,6 +146,15 @@ class SwarmEstimator(CentreClusterer):
                     break
         # The last bits change with the data's origin and unit, and some searches are chaotic.
         return np.round(agents * 2**30) / 2**30
+
+    def _warn_of_collapse(self, m: float, X: Floats) -> None:
+        """Memberships would not show it: a search parks some centres on rows as the rest merge."""
+        centres = self.cluster_centers_
+        labels, squares, _ = nearest_two(X, centres, n_threads=self.n_threads)
+        gaps = nearest_two(centres, centres)[2]
+        if np.mean(gaps[labels] < 0.05**2 * squares) > 0.5:
+            message = f"The clusters have collapsed: with m={m:g}, centres coincide. Use a lower m."
+            warnings.warn(message, ConvergenceWarning, stacklevel=3)
 
     def _store_history(self, history: list[tuple[int, float]], scale: float) -> None:
         if history and history[-1][0] == self.n_evaluations_:

@@ -1,5 +1,7 @@
 """Kernels that place a whole population's centres among the rows."""
 
+from typing import Any
+
 import numpy as np
 
 from covey.engine.arrays import Floats, Indices, Labels
@@ -28,6 +30,9 @@ from covey.engine.vectors import (
     store,
 )
 
+# A literal passed to a subkernel would compile it again, so whole numbers go through this.
+_whole: Any = np.intp
+
 
 @kernel
 def admit(
@@ -46,7 +51,7 @@ def admit(
     `visits`, so it seldom goes far. `work` has a vector for each centre, and two values more.
     """
     agents, k, columns = population.shape
-    width, zero, metric = lanes(panels), np.intp(0), np.intp(SQUARED)
+    width, zero, metric = lanes(panels), _whole(0), _whole(SQUARED)
     worst, worst_row = k * width, k * width + k
     for agent in range(agents):
         centres = population[agent]
@@ -65,7 +70,7 @@ def admit(
             panel_distances(centres, zero, k, panels, panel, metric, work, zero, width)
             labels, least, _ = least_two(work, k)
             for row in range(width):
-                centre, distance = np.intp(lane(labels, row)), lane(least, row)
+                centre, distance = _whole(lane(labels, row)), lane(least, row)
                 if distance > work[worst + centre]:
                     unseen -= work[worst + centre] < 0
                     work[worst + centre], work[worst_row + centre] = distance, panel * width + row
@@ -77,7 +82,7 @@ def admit(
             for other in range(k if work[worst + centre] < 0 else 0):
                 giver = other if work[worst + other] > work[worst + giver] else giver
             if work[worst + centre] < 0 < work[worst + giver]:
-                row, work[worst + giver] = np.intp(work[worst_row + giver]), 0
+                row, work[worst + giver] = _whole(work[worst_row + giver]), 0
                 for column in range(columns):
                     value = centres[centre, column] = panels[row // width, column, row % width]
                     points[agent, centre * columns + column] = value / spans[column]
@@ -91,7 +96,7 @@ def snap(panels: Floats, population: Floats, work: Floats, barred: Floats, chose
     `work` has a vector for each centre, and one value more. `barred` is infinite for spare lanes
     and otherwise 0, before and after.
     """
-    k, width, zero, metric = population.shape[1], lanes(panels), np.intp(0), np.intp(SQUARED)
+    k, width, zero, metric = population.shape[1], lanes(panels), _whole(0), _whole(SQUARED)
     for agent in range(len(population)):
         centres, first, stop = population[agent], zero, k
         while first < k:  # all centres at once; then again for any whose row was taken
@@ -115,7 +120,7 @@ def snap(panels: Floats, population: Floats, work: Floats, barred: Floats, chose
 @kernel
 def fill_labels(panels: Floats, population: Floats, work: Floats, labels: Labels) -> None:
     """Each agent's nearest centre, for as many of the first rows as `labels` has columns."""
-    k, width, zero, metric = population.shape[1], lanes(panels), np.intp(0), np.intp(SQUARED)
+    k, width, zero, metric = population.shape[1], lanes(panels), _whole(0), _whole(SQUARED)
     for agent in range(len(population)):
         centres = population[agent]
         for first in range(0, labels.shape[1], width):

@@ -42,7 +42,8 @@ def rank(results: pl.DataFrame, score: str, asked: dict[str, int]) -> dict[str, 
 
     Methods that lack a comparable score for some run are left out, with the reason.
     """
-    left_out, too_many = {}, pl.col("n_clusters") > pl.col("data").replace_strict(asked)
+    left_out: dict[str, str] = {}
+    too_many = pl.col("n_clusters") > pl.col("data").replace_strict(asked)
     for reason, fault in {
         "it found more clusters than k, which lowers this score by itself": too_many
         & (score in SUMS),

@@ -30,14 +30,15 @@ class BeeColony(Strategy):
     pressure: float = 4.0
 
     def search(self, swarm: Swarm, rng: np.random.Generator) -> Search:
-        everyone, moves = np.arange(len(swarm.costs)), self.moves(*swarm.points.shape, rng)
-        failures = [0] * len(everyone)
+        count, size = swarm.points.shape
+        everyone, moves = np.arange(count), self.moves(count, size, rng)
+        failures = [0] * count
         while True:
             if self.local_steps:
                 swarm = swarm.run.score(swarm.points, 1)
             trials = yield forage(swarm, everyone, next(moves))
             _choose(swarm, everyone, trials, failures)
-            ranks = len(everyone) * rng.random(len(everyone)) ** self.pressure
+            ranks = count * rng.random(count) ** self.pressure
             visited = swarm.costs.argsort(kind="stable").take(ranks.astype(np.intp), mode="clip")
             trials = yield forage(swarm, visited, next(moves))
             _choose(swarm, visited, trials, failures)

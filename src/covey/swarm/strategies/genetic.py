@@ -18,9 +18,9 @@ class Genetic(Strategy):
 
     def search(self, swarm: Swarm, rng: np.random.Generator) -> Search:
         while True:
-            elite = swarm.take(swarm.costs.argmin(keepdims=True))
+            elite = swarm.take([swarm.costs.argmin()])
             swarm = yield offspring(swarm, self.crossover, self.mutation, rng)
-            swarm.put(swarm.costs.argmax(keepdims=True), elite)
+            swarm.put([swarm.costs.argmax()], elite)
 
 
 def offspring(swarm: Swarm, crossover: float, mutation: float, rng: np.random.Generator) -> Floats:

@@ -34,7 +34,7 @@ class ClonalSelection(Strategy):
             swarm.take(slice(len(ranks))).keep_better(trials.take(family_costs.argmin(axis=1)))
 
             swarm = swarm.take(swarm.costs.argsort(kind="stable"))
-            redrawn = np.triu(separation(swarm.points) < self.suppression, 1).any(axis=0)
+            redrawn = np.triu(separation(swarm.points) < self.suppression, 1).sum(axis=0) > 0
             redrawn[count - round(self.renewal * count) :] = True
             if redrawn.any():
                 swarm.put(redrawn, (yield swarm.run.fresh(redrawn.sum())))
