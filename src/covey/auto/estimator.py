@@ -87,6 +87,8 @@ class AutoCluster(Clusterer):
         Each column's role and treatment.
     """
 
+    _numbers: Labels  # what users call each segment, then -1
+
     def __init__(
         self,
         n_clusters: int | None = None,
