@@ -90,7 +90,8 @@ class PartedClusterer(Clusterer):
     n_clusters: int
     random_state: Any
 
-    _training_results = (("labels_", "predict"),)  # each attribute, and the method that gives it
+    # Each attribute that has a value for every row, and the method that gives it.
+    _training_results: tuple[tuple[str, str], ...] = (("labels_", "predict"),)
 
     def _not_in_parts(self) -> str | None:
         return None

@@ -100,7 +100,8 @@ def cluster(
         show(f"Reading {file.name}")
         from covey.cli.large import Stages, opened
 
-        step, how = Stages(show), {"stream": stream, "scheduler": scheduler, "n_threads": threads}
+        step = Stages(show)
+        how: dict[str, Any] = {"stream": stream, "scheduler": scheduler, "n_threads": threads}
         cells = stack.enter_context(opened(source, files["labels"], step, **how))
         from covey.auto.estimator import AutoCluster
 

@@ -1,9 +1,11 @@
 """What commands need for tables in parts: opening one, a progress bar, and streamed labels."""
 
+import gzip
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
+from importlib.util import find_spec
 from operator import attrgetter
 from pathlib import Path
 from typing import Any
@@ -12,12 +14,12 @@ import polars as pl
 
 from covey.cli.files import TableFile, existing_folder, naming_output
 from covey.parts.base import Part, Parts
-from covey.tables.reading import WORKBOOKS, is_parquet, text_batches
+from covey.tables.reading import WORKBOOKS, is_parquet, naming_faults, text_batches
 from covey.tables.streaming import parquet_files, parquet_parts, spill
 
-# Past these, reading a table whole would take more memory than streaming any table does.
-_LARGE_CELLS = 2**24
-_LARGE_BYTES = 2**27
+# Up to these, a table is quicker to hold whole, in about 2 GB.
+_LARGE_CELLS = 2**25
+_LARGE_BYTES = 2**29
 _GZIP_RATIO = 4
 _BAR = 30
 
@@ -82,7 +84,7 @@ def opened(
         elif path.suffix.lower() in WORKBOOKS:
             if stream:
                 raise ValueError(f"{path}: A workbook cannot be read in parts. Save it as CSV.")
-        elif stream or (stream is None and _text_bytes(path) > _LARGE_BYTES):
+        elif stream or (stream is None and _is_large_text(path)):
             # Beside the outputs, because the system's temporary folder is often in memory.
             with naming_output(folder := existing_folder(out)):
                 copy = stack.enter_context(tempfile.TemporaryDirectory("", ".covey-", folder))
@@ -104,15 +106,22 @@ def opened(
 
 def using_scheduler(address: str) -> Any:
     """A context in which Dask's work goes to the scheduler at `address`."""
-    try:
-        from covey.parts.on_dask import connected
-    except ImportError:
-        raise ValueError("--scheduler needs Dask: pip install 'covey[dask]'.") from None
+    if not find_spec("distributed"):
+        raise ValueError("--scheduler needs Dask: pip install 'covey[dask]'.")
+    from covey.parts.on_dask import connected
+
     return connected(address)
 
 
-def _text_bytes(path: Path) -> int:
-    return path.stat().st_size * (_GZIP_RATIO if path.suffix.lower() == ".gz" else 1)
+def _is_large_text(path: Path) -> bool:
+    """Judged by its size, and by how many cells its start packs into a byte."""
+    zipped = path.suffix.lower() == ".gz"
+    if (size := path.stat().st_size * (_GZIP_RATIO if zipped else 1)) <= _LARGE_CELLS:
+        return False
+    with naming_faults(path), (gzip.open if zipped else open)(path, "rb") as file:
+        head = file.read(2**18)
+    cells = head.count(b"\n") + max(head.count(mark) for mark in b",;\t|")
+    return size > _LARGE_BYTES or size * cells > _LARGE_CELLS * len(head)
 
 
 def _counting(batches: Iterator[pl.DataFrame], stages: Stages, name: str) -> Iterator[pl.DataFrame]:

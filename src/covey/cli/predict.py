@@ -62,7 +62,7 @@ def predict(
             unusual += int(np.sum(results.get("unusual", 0)))
             return with_results(cells, results)
 
-        how = {"stream": stream, "scheduler": scheduler, "n_threads": threads}
+        how: dict[str, Any] = {"stream": stream, "scheduler": scheduler, "n_threads": threads}
         with opened(source, out, step, keep_bad_rows=True, **how) as table:
             step("Placing the rows")
             batches = _batches(fitted, source, table)

@@ -10,7 +10,7 @@ from typing import Any, Self
 import dask
 import dask.array as da
 import numpy as np
-from distributed import Client, KilledWorker, get_client
+from dask.base import get_scheduler
 
 from covey.engine.checks import check_weights, is_dask
 from covey.parts.base import Part, Parts, in_turn
@@ -26,12 +26,12 @@ class DaskParts(Parts):
     wave: int | None = None  # parts to compute at once; all, so that shared inputs are made once
 
     def kept(self, n_bytes: int) -> Self:
-        try:
-            client = get_client()
-        except ValueError:  # without a cluster, they would fill this process
+        client: Any = getattr(get_scheduler(), "__self__", None)
+        if client is None:  # without a cluster, they would fill this process
             return self
-        workers = client.scheduler_info()["workers"].values()
-        if n_bytes > _ROOM * sum(worker["memory_limit"] or 0 for worker in workers):
+        listed = client.scheduler_info()["workers"].values()  # only the first few
+        least = min((worker["memory_limit"] or 0 for worker in listed), default=0)
+        if n_bytes > _ROOM * least * len(client.nthreads()):
             return self
         held = client.persist(_delayed(partial(in_turn, self.steps), self.items))
         return replace(self, items=held, steps=())
@@ -113,6 +113,8 @@ def on_workers(parts: Parts) -> DaskParts:
 @contextmanager
 def connected(address: str) -> Iterator[None]:
     """Make the scheduler at `address` Dask's default, with its failures as plain errors."""
+    from distributed import Client, KilledWorker
+
     try:
         client = Client(address, timeout=10)
     except (OSError, ValueError) as error:

@@ -11,7 +11,8 @@ from covey.engine.arrays import Floats, Indices
 from covey.engine.coreset import coreset
 from covey.parts.base import Part, Parts
 
-_FEWEST_A_PART = 512  # enough for each part to bring its own rare groups
+# However many parts there are, each brings enough rows to show its own rare groups.
+_FEWEST_A_PART, _AMPLE_A_PART, _AMPLE_SHARE = 16, 512, 1 / 32
 
 
 class Drawn(NamedTuple):
@@ -71,8 +72,11 @@ def _draw(points: Points, quotas: Indices, seed: int, part: Part) -> tuple[int, 
         return 0, 0.0, None
     X, weights, cells = points(part)
     rng = np.random.default_rng([seed, part.number])  # so a part that is redone gives the same
-    chosen = coreset(X, weights, quotas[part.number], rng)
-    return len(X), weights.sum(), Drawn(X, weights, np.arange(len(X)), cells).take(*chosen)
+    quota = max(quotas[part.number], min(_AMPLE_A_PART, int(len(X) * _AMPLE_SHARE)))
+    rows, estimates = coreset(X, weights, quota, rng)
+    if 0 < len(rows) < np.count_nonzero(weights):
+        estimates *= weights.sum() / estimates.sum()  # a small coreset misses some cells
+    return len(X), weights.sum(), Drawn(X, weights, np.arange(len(X)), cells).take(rows, estimates)
 
 
 def _merged(draws: Iterable[tuple[int, float, Any]], size: int, rng: np.random.Generator) -> Survey:

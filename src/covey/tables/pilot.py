@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import polars as pl
 
-from covey.engine.arrays import Floats
+from covey.engine.arrays import Floats, Indices
 from covey.tables.columns import is_flat
 
 _PILOT_ROWS, _PILOT_CELLS, _FEWEST_A_PART = 48_000, 2**22, 32
@@ -58,7 +58,7 @@ def joined_frames(frames: Iterable[pl.DataFrame]) -> pl.DataFrame:
     return pl.concat(frames, how="vertical_relaxed", rechunk=True)
 
 
-def _landmarks(cells: pl.DataFrame) -> list[int]:
+def _landmarks(cells: pl.DataFrame) -> Indices:
     rows: set[int | None] = set()
     for column in filter(is_flat, cells):
         head = column.head(_HEAD_ROWS)
@@ -68,7 +68,7 @@ def _landmarks(cells: pl.DataFrame) -> list[int]:
             column = column.cast(pl.Float64, strict=False)
         if column.dtype.is_numeric() or column.dtype.is_temporal():
             rows.update((column.arg_min(), column.arg_max()))
-    return sorted(row for row in rows if row is not None)
+    return np.array(sorted(row for row in rows if row is not None), np.intp)
 
 
 def serial_columns(head: pl.DataFrame, sample: pl.DataFrame, n_rows: int) -> list[str]:
