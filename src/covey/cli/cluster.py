@@ -102,6 +102,7 @@ def cluster(
 
         step = Stages(show)
         how: dict[str, Any] = {"stream": stream, "scheduler": scheduler, "n_threads": threads}
+        how["parse_once"] = not roles and decimal != ","
         cells = stack.enter_context(opened(source, files["labels"], step, **how))
         from covey.auto.estimator import AutoCluster
 
@@ -178,7 +179,7 @@ def _run(
     if isinstance(cells, OpenTable):
         from covey.auto.large import fit_table, labeller
 
-        facts = fit_table(model, cells.parts, settle=settle, like=like, progress=step)
+        facts = fit_table(model, cells.for_fitting, settle=settle, like=like, progress=step)
         batches = cells.with_results(labeller(model, settle))
     else:
         table = settle(cells)

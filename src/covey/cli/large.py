@@ -15,7 +15,7 @@ import polars as pl
 from covey.cli.files import TableFile, existing_folder, naming_output
 from covey.parts.base import Part, Parts
 from covey.tables.reading import WORKBOOKS, is_parquet, naming_faults, text_batches
-from covey.tables.streaming import parquet_files, parquet_parts, spill
+from covey.tables.streaming import parquet_files, parquet_parts, spill, with_numbers_parsed
 
 # Up to these, a table is quicker to hold whole, in about 2 GB.
 _LARGE_CELLS = 2**25
@@ -45,6 +45,7 @@ class OpenTable:
 
     local: Parts
     parts: Parts
+    for_fitting: Parts  # the same rows, perhaps quicker to read
     columns: list[str]
 
     def with_results(self, results: Callable[[Part], Any]) -> Iterator[tuple[pl.DataFrame, Any]]:
@@ -64,9 +65,13 @@ def opened(
     scheduler: str | None = None,
     n_threads: int | None = None,
     keep_bad_rows: bool = False,
+    parse_once: bool = False,
 ) -> Iterator[pl.DataFrame | OpenTable]:
-    """The cells: whole if they are few or `stream` is False, and otherwise in parts."""
-    path = source.path
+    """The cells: whole if they are few or `stream` is False, and otherwise in parts.
+
+    `parse_once` says that there will be many passes, in which numbers may be taken as numbers.
+    """
+    path, copy = source.path, None
     if scheduler and stream is False:
         raise ValueError("--scheduler reads the table in parts, so it cannot go with --no-stream.")
     stream = True if scheduler else stream
@@ -96,12 +101,18 @@ def opened(
             return
         local = replace(parts, n_threads=n_threads)
         shown = replace(local, progress=stages.bar)
+        parsed = shown
+        if copy and parse_once:
+            stages("Reading the numbers")
+            with naming_output(folder):
+                (numbers := Path(copy, "numbers")).mkdir()
+                parsed = with_numbers_parsed(shown, numbers)
         if scheduler:
             from covey.parts.on_dask import on_workers
 
-            yield OpenTable(local, on_workers(shown), names)
+            yield OpenTable(local, on_workers(shown), on_workers(parsed), names)
         else:
-            yield OpenTable(shown, shown, names)
+            yield OpenTable(shown, shown, parsed, names)
 
 
 def using_scheduler(address: str) -> Any:

@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
+from operator import attrgetter
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -11,6 +12,7 @@ import polars as pl
 
 from covey.parts.base import PART_CELLS, Part, Parts
 from covey.tables.notices import check_width, listed
+from covey.tables.numerals import Numerals, find_numerals, finite, is_gap
 from covey.tables.reading import is_parquet, naming_faults
 
 _PART_BYTES = 2**24  # on disk; it bounds parts of long texts
@@ -98,5 +100,30 @@ def _read(schema: dict[str, pl.DataType], where: _Slice) -> Part:
 def spill(batches: Iterable[pl.DataFrame], folder: Path) -> None:
     """Keep a text file's batches as Parquet files, so that later passes need not cut lines."""
     for number, batch in enumerate(batches):
-        with (folder / f"{number}.parquet").open("wb") as file:
-            batch.write_parquet(file, compression="lz4", statistics=False)
+        _keep(batch, folder, number)
+
+
+def with_numbers_parsed(parts: Parts, folder: Path) -> Parts:
+    """A copy in `folder` whose plain decimal numbers need not be parsed again in each pass."""
+    first = replace(parts, items=parts.items[:1]).map(attrgetter("rows"))[0]
+    styles = {column.name: style for column in first if (style := find_numerals(column))}
+    names = [name for name, style in styles.items() if style == Numerals(".", "", "", "")]
+    if not names or any(style.decimal == "," for style in styles.values()):
+        return parts
+
+    def parse(part: Part) -> None:
+        cells = part.rows.to_dict()
+        for name in names:
+            numbers = finite(cells[name].cast(pl.Float64, strict=False))
+            if is_gap(cells[name].filter(numbers.is_null())).all():
+                cells[name] = numbers
+        _keep(pl.DataFrame(cells), folder, part.number)
+
+    parts.map(parse)
+    parsed = parquet_parts(folder)[0]
+    return replace(parts, items=parsed.items, steps=parsed.steps)
+
+
+def _keep(rows: pl.DataFrame, folder: Path, number: int) -> None:
+    with (folder / f"{number}.parquet").open("wb") as file:
+        rows.write_parquet(file, compression="lz4", statistics=False)
