@@ -89,12 +89,12 @@ def real_tables(data):
 
 
 def _k_problems(family, count):
-    cases = (family(np.random.default_rng([7, seed]), 600) for seed in range(count))
+    cases = (family(np.random.default_rng([7, seed]), 330) for seed in range(count))
     return [(X, int(truth.max()) + 1) for X, truth in cases]
 
 
 def criteria(data):
-    """How often each criterion gives the true k. The range ends at 20, to keep this short."""
+    """How often each criterion gives the true k. The range ends at 12, to keep this short."""
     groups = {
         "Equal blobs": _k_problems(blobs, 8),
         "Unequal blobs": _k_problems(unequal_blobs, 8),
@@ -102,7 +102,7 @@ def criteria(data):
     }
 
     def row(name):
-        options = {"criterion": name, "k_max": 20, "random_state": 0}
+        options = {"criterion": name, "k_max": 12, "random_state": 0}
         with warnings.catch_warnings(action="ignore"):
             hits = [sum(covey.choose_k(X, **options).k == k for X, k in g) for g in groups.values()]
         return [name, *(f"{n} of {len(g)}" for n, g in zip(hits, groups.values(), strict=True))]

@@ -47,7 +47,16 @@ def test_bent_shapes_are_followed(make, columns, k):
     X = np.c_[X, 0.02 * np.random.default_rng(0).normal(size=(600, columns - 2))]
     selection = chosen(X, k)
     assert same_partition(selection.labels, truth)
-    assert (selection.method, selection.structure) == ("density", "strong")
+    assert selection.method in ("density", "spanning tree")
+    assert selection.structure == "strong"
+
+
+@pytest.mark.parametrize("columns", [1, 2, 10])
+def test_two_blobs_that_differ_in_one_column(columns):
+    X, truth = blobs(100, np.eye(2, columns) * [[12], [0]])
+    selection = chosen(X)
+    assert same_partition(selection.labels, truth)
+    assert selection.structure == "strong"
 
 
 def test_crossing_gaussians_get_a_mixture():

@@ -13,6 +13,7 @@ from covey.selection.path import cluster_means
 
 _NEIGHBOURS = 3
 _TUBE_QUANTILE = 0.8
+_SLOPE = 0.9  # k-means puts its borders in chance dips, so one this shallow counts for nothing
 _BINS, _REACH = 20, 6  # bins from centre to centre, and to the edge of a triangular window
 _PLACES = np.array([0, _BINS, 6, 8, 10, 12, 14])  # the two centres, then where a valley may lie
 _SPAN = np.arange(-_REACH, _BINS + _REACH + 1)
@@ -78,5 +79,5 @@ def _depth(
     variances = np.bincount(bins, weights**2, len(_SPAN)) @ _WINDOWS**2
     peak, valley = counts[:2].argmin(), 2 + counts[2:].argmin()
     return float(
-        (counts[peak] - counts[valley]) / np.sqrt(variances[[peak, valley]].sum() + 1e-300)
+        (_SLOPE * counts[peak] - counts[valley]) / np.sqrt(variances[[peak, valley]].sum() + 1e-300)
     )

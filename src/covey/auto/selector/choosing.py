@@ -82,10 +82,9 @@ class Contest:
         if self.given or self.rules.allow(shaped):
             tree = self._note(density.by_tree(self.given or shaped.k))
             shaped = tree if self._is_sturdier(tree, shaped) else shaped
-        if bells := Bells(self.centres, self.mixtures, density.landscape, self.rules).better_than(
-            shaped
-        ):
-            return self._simplest(self._note(bells))
+        bells = Bells(self.centres, self.mixtures, density.landscape, self.rules)
+        if better := bells.better_than(shaped):
+            return self._simplest(self._note(better))
         if not self.rules.allow(shaped):
             return self._compact(self.given or self._compact_count(shaped.k))
         centres = self._note(self.centres.at(shaped.k))
@@ -126,7 +125,7 @@ class Contest:
         return centres if adjusted_rand_score(centres.labels, mixture.labels) > _SAME else mixture
 
     def _compact_count(self, seen: int) -> int:
-        """The k past which segments gain little over a likeness's; or more, if valleys part them."""
+        """The k past which segments gain little on a likeness; more, if valleys part them."""
         gaps = self.gaps
         steps = self.centres.steps(len(gaps))
         gaps = gaps[: len(steps)]
@@ -141,12 +140,17 @@ class Contest:
         masses = [np.bincount(step.labels, self.centres.weights) for step in steps]
         gains[[sizes.min() < share * sizes.sum() for sizes in masses]] -= 1e3
         k = 2 + int(gains[1:].argmax())
-        if not self.sample.smooth_columns.size:
-            return k
         most = min(max(_MOST_SEGMENTS, int(1.25 * seen) + 2), max(2, len(self.centres.X) // 4))
         scores = self.centres.valley_scores(2, most)
         best = max(scores, key=scores.__getitem__)
-        return best if best > k and scores[best] > PARTED * best and not share else k
+        if (
+            scores[best] <= PARTED * best
+            or self.sample.too_small(self.centres.at(best).labels).any()
+        ):
+            return k
+        if best > k:  # categories have valleys between all their combinations
+            return best if self.sample.smooth_columns.size else k
+        return k if gaps[k - 1] - gaps[best - 1] > self.chance else best
 
     def _note(self, split: Split) -> Split:
         self.tried[split.method] = split

@@ -27,7 +27,7 @@ class MixtureSplits:
         self.sample, self.part = sample, part
 
     def near(self, start: Split) -> Split | None:
-        """The mixture that grows from the means of `start`, with the covariances that BIC favours."""
+        """The mixture grown from the means of `start`, with the covariances that BIC favours."""
         X, weights = self.sample.X, self.sample.weights
         shapes = ["full"] if X.shape[1] <= FEW_COLUMNS else ["spherical", "diag"]
         shapes += ["tied", "full"] if FEW_COLUMNS < X.shape[1] <= _MOST_MATRIX_COLUMNS else []

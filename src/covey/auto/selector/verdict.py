@@ -99,7 +99,7 @@ def _against_shuffled(contest: Contest, k: int, sources: Indices) -> Reference:
 
 
 def candidates(contest: Contest, chosen: Split, structure: str) -> tuple[Candidate, ...]:
-    """The chosen split, then each other method's and the nearest other counts, the most alike first."""
+    """The chosen split; then other methods' and the nearest other counts, the most alike first."""
     others = [
         Candidate(split.method, split.k, alike, _why_not(split, alike, chosen))
         for split in contest.tried.values()
