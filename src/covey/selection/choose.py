@@ -132,7 +132,7 @@ def _trial(
 
 
 def _draw(weights: Floats, rng: np.random.Generator) -> Indices:
-    size = min(np.count_nonzero(weights), SAMPLE_ROWS)
+    size = min(int(np.count_nonzero(weights)), SAMPLE_ROWS)
     return np.sort(rng.choice(len(weights), size, replace=False, p=weights / weights.sum()))
 
 

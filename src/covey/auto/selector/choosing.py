@@ -22,11 +22,12 @@ from covey.auto.selector.rules import (
 from covey.auto.selector.sample import FEW_COLUMNS, Sample
 from covey.engine.arrays import Floats
 from covey.engine.distinct import distinct_rows
-from covey.selection.path import cluster_means
+from covey.selection.path import Step, cluster_means
 from covey.selection.references import copula_gaps
 from covey.selection.stability import share_within
 
 _TRUE_GAP = 0.003  # the share of neighbours' links that cross
+_ONE_COLUMN = 0.7  # its share of the differences between segments
 _SAME = 0.97  # adjusted Rand index
 _MOST_SHAPES = 256  # past this, k-means alone is tried
 _MOST_SEGMENTS, _LEAST_GAIN = 13, 0.022
@@ -136,21 +137,24 @@ class Contest:
         if gaps[: max(3, gains.argmax() + 1)].max() < self.chance:
             # Any k is as true as another, and two slices say little.
             gains = -np.abs(np.arange(len(gaps)) - 2.1)
-        share = self.sample.min_size / self.sample.weights.sum()
-        masses = [np.bincount(step.labels, self.centres.weights) for step in steps]
-        gains[[sizes.min() < share * sizes.sum() for sizes in masses]] -= 1e3
+        gains[[self._has_small(step) for step in steps]] -= 1e3
         k = 2 + int(gains[1:].argmax())
         most = min(max(_MOST_SEGMENTS, int(1.25 * seen) + 2), max(2, len(self.centres.X) // 4))
         scores = self.centres.valley_scores(2, most)
         best = max(scores, key=scores.__getitem__)
-        if (
-            scores[best] <= PARTED * best
-            or self.sample.too_small(self.centres.at(best).labels).any()
-        ):
+        step = self.centres.steps(best)[-1]
+        if scores[best] <= PARTED * best or self._has_small(step):
             return k
-        if best > k:  # categories have valleys between all their combinations
-            return best if self.sample.smooth_columns.size else k
-        return k if gaps[k - 1] - gaps[best - 1] > self.chance else best
+        if not self.sample.smooth_columns.size:
+            # Categories have valleys between all their combinations, and each makes one alone.
+            spreads = step.centres.var(axis=0)
+            if best > k or spreads.max() > _ONE_COLUMN * spreads.sum():
+                return k
+        return k if best < k and gaps[k - 1] - gaps[best - 1] > self.chance else best
+
+    def _has_small(self, step: Step) -> bool:
+        labels = self.centres.nearest_of(step.centres).labels
+        return bool(self.sample.too_small(labels).any())
 
     def _note(self, split: Split) -> Split:
         self.tried[split.method] = split

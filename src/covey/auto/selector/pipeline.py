@@ -106,7 +106,7 @@ def _contest(
     n_threads: int | None,
 ) -> tuple[Contest, Fence | None]:
     _check_room(weights, n_clusters, min_size)
-    options = {"min_size": min_size, "screen": screen, "n_clusters": n_clusters}
+    options: dict[str, Any] = {"min_size": min_size, "screen": screen, "n_clusters": n_clusters}
     draw = partial(draw_sample, Z, weights, rng, **options, n_threads=n_threads)
     sample, fence = draw()
     contest = Contest(sample, n_clusters)
