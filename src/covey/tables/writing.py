@@ -1,7 +1,9 @@
 """Writing a table's rows back out with their labels, a batch at a time."""
 
 import itertools
+import threading
 from collections.abc import Iterable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -62,17 +64,23 @@ def write_table(batches: Iterable[pl.DataFrame], path: Path) -> None:
 
 
 def _write_parquet(batches: Iterator[pl.DataFrame], path: Path) -> None:
-    first, faults = next(batches), []
+    first, faults, stopped = next(batches), [], threading.Event()
 
     def source(*_: Any) -> Iterator[pl.DataFrame]:
         yield first
         try:
-            yield from batches
+            yield from itertools.takewhile(lambda _: not stopped.is_set(), batches)
         except Exception as fault:  # Polars would turn it into an error of its own
             faults.append(fault)
 
-    with path.open("wb") as file:
-        register_io_source(source, schema=first.schema).sink_parquet(file)
+    # While Polars writes, its caller handles no signal, so the main thread only waits.
+    with path.open("wb") as file, ThreadPoolExecutor(1) as writer:
+        try:
+            writer.submit(
+                register_io_source(source, schema=first.schema).sink_parquet, file
+            ).result()
+        finally:
+            stopped.set()
     if faults:
         raise faults[0]
 
