@@ -101,7 +101,7 @@ class SwarmClustering(SwarmEstimator, PartedClusterer):
                 rows,
                 centres,
                 max_iter=int(max(min(spare, most_steps, MOST_STEPS), 0)),
-                tol=1e-6,
+                tol=0 if objective == SquaredError() else 1e-6,  # as `finish` does
             )
         self.n_evaluations_ += n_iter
         self._store_history(list(zip(self.history_evaluations_, self.history_, strict=True)), 1)
