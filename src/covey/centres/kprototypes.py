@@ -21,7 +21,7 @@ from covey.engine.checks import (
 )
 from covey.engine.coreset import coreset
 from covey.engine.distances.columns import Column, as_categories, by_level, read_columns
-from covey.engine.distances.mixed import _position as column_position
+from covey.engine.distances.mixed import column_position
 
 MAX_VOTES = 10_000_000  # clusters times levels
 _SAMPLE_ROWS, _USUAL_STARTS = 16_384, 10

@@ -45,10 +45,10 @@ class Mixed:
         columns = read_columns(X)
         names = [column.name for column in columns]
         listed = {"categorical": categorical, "ordinal": ordinal, "asymmetric": asymmetric}
-        kinds = {_position(key, names): kind for kind, keys in listed.items() for key in keys}
+        kinds = {column_position(key, names): kind for kind, keys in listed.items() for key in keys}
         orders = ordinal if isinstance(ordinal, Mapping) else {}
         for key, levels in orders.items():
-            at = _position(key, names)
+            at = column_position(key, names)
             columns[at] = Column(names[at], columns[at].values, list(levels), ordered=True)
         return cls(
             [
@@ -74,7 +74,7 @@ class Mixed:
         return np.ascontiguousarray(planes.reshape(2 * len(columns), -1).T)
 
 
-def _position(key: Any, names: list[Any]) -> int:
+def column_position(key: Any, names: list[Any]) -> int:
     if key in names:
         return names.index(key)
     if isinstance(key, int | np.integer) and 0 <= key < len(names):
@@ -84,7 +84,7 @@ def _position(key: Any, names: list[Any]) -> int:
 
 def _column_weights(weights: Any, names: list[Any]) -> list[float]:
     if weights is None or isinstance(weights, Mapping):
-        given = {_position(key, names): weight for key, weight in (weights or {}).items()}
+        given = {column_position(key, names): weight for key, weight in (weights or {}).items()}
         weights = [given.get(at, 1) for at in range(len(names))]
     weights = np.asarray(weights, np.float64)
     if weights.shape != (len(names),) or not (weights.min() >= 0 and 0 < weights.max() < np.inf):
