@@ -45,12 +45,12 @@ def test_concurrent_callers_get_the_serial_results():
     np.testing.assert_array_equal(results, [fitted_centres(seed) for seed in range(20)])
 
 
-def test_ctrl_c_ends_a_fit_that_would_take_an_hour():
+def test_ctrl_c_ends_a_fit_that_would_take_a_minute():
     X = uniform(200_000, 20)
     fitted_centres()
     threading.Timer(0.5, _thread.interrupt_main).start()
     with pytest.raises(KeyboardInterrupt):
-        covey.KMeans(100, time_limit=3600).fit(X)
+        covey.KMeans(100, time_limit=60).fit(X)
 
 
 def test_a_failed_task_stops_the_rest():
