@@ -119,7 +119,8 @@ def test_bad_input_is_named(name):
 
 
 @pytest.mark.parametrize(
-    "name", [name for name in covey.methods() if has_fit_parameter(covey.make(name), "sample_weight")]
+    "name",
+    [name for name in covey.methods() if has_fit_parameter(covey.make(name), "sample_weight")],
 )
 def test_a_row_of_zero_weight_is_absent_and_bad_weights_are_refused(name):
     ones = np.ones(len(X))

@@ -54,7 +54,7 @@ class CentreClusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Cluster
         return nearest_two(rows, self.cluster_centers_, self._metric_code, self.n_threads)[0]
 
     def _starts(self, init: Any, X: Floats, k: int, weights: Floats) -> Start:
-        """Check `init` (a seeding's name, centres, or a callable), and return a source of starts."""
+        """A source of starts from `init`: a seeding's name, centres, or a callable."""
         if isinstance(init, str):
             check_choice(init, "init", SEEDINGS)
             return lambda rng: seed(init, X, k, weights, rng, self.n_threads)

@@ -118,7 +118,7 @@ class KMeans(SparseCentreClusterer, PartedClusterer):
         )
         self._store_centres(best.centres, rows, weights, labels=best.labels, keep_order=given)
         self.inertia_, self.n_iter_ = best.cost, best.n_iter
-        vars(self).pop("_seen", None)
+        self.__dict__.pop("_seen", None)
         return self
 
     def partial_fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:

@@ -138,12 +138,12 @@ class PartedClusterer(Clusterer):
 
             self._check_columns(pd.DataFrame(sample.X[:1], columns=X.columns), sample.X, reset=True)
         results = {name: row_by_row(self, method, X) for name, method in self._training_results}
-        vars(self).update(results)
+        self.__dict__.update(results)
         return self
 
     def _forget_training_results(self) -> None:
         for name, _ in self._training_results:
-            vars(self).pop(name, None)
+            self.__dict__.pop(name, None)
 
 
 @dataclass(frozen=True)

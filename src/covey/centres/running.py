@@ -24,5 +24,5 @@ def condensed(
     sums = ClusterSums(X, weights, len(means), n_threads)
     sums.rebuild(nearest_two(X, means, n_threads=n_threads)[0])
     sums.write_means(means, np.zeros(len(means)))
-    used = np.resize(np.flatnonzero(sums.counts), max(np.count_nonzero(sums.counts), k))
+    used = np.resize(np.flatnonzero(sums.counts), max(int(np.count_nonzero(sums.counts)), k))
     return means[used], sums.masses[used] / np.bincount(used)[used]

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from covey.engine.arrays import Floats, Indices, Labels
+from covey.engine.arrays import Floats, Indices, Labels, unsigned
 from covey.engine.compiling import kernel, reordering_kernel
 from covey.engine.threads import map_blocks, run_tasks, thread_count
 from covey.engine.vectors import prefetch
@@ -67,13 +67,13 @@ def _add(
 ) -> int:
     """Update clusters `low:high`; with no `rows`, add every row."""
     changed = lost = False
-    listed, columns = len(rows) > 0, np.uintp(X.shape[1])
+    listed, columns = len(rows) > 0, unsigned(X.shape[1])
     for span in range(len(spans)):
-        last = np.uintp(spans[span, 1])
-        for at in range(np.uintp(spans[span, 0]), last):
-            row = np.uintp(rows[at]) if listed else at
-            if listed and at + np.uintp(8) < last:
-                ahead = rows[at + np.uintp(8)]
+        last = unsigned(spans[span, 1])
+        for at in range(unsigned(spans[span, 0]), last):
+            row = unsigned(rows[at]) if listed else at
+            if listed and at + unsigned(8) < last:
+                ahead = rows[at + unsigned(8)]
                 prefetch(X, ahead * X.shape[1])
                 prefetch(weights, ahead)
                 prefetch(labels, ahead)
@@ -144,7 +144,7 @@ def _squared_error(
     X: Floats, weights: Floats, centres: Floats, labels: Labels, start: int, stop: int, each: Floats
 ) -> float:
     total = 0.0
-    for row in range(np.uintp(start), np.uintp(stop)):
+    for row in range(unsigned(start), unsigned(stop)):
         error, label = 0.0, np.uint32(labels[row])
         for column in range(X.shape[1]):
             difference = np.float64(X[row, column] - centres[label, column])

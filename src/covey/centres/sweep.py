@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from covey.engine.arrays import Floats, Indices
+from covey.engine.arrays import Floats, Indices, unsigned
 from covey.engine.compiling import subkernel
 from covey.engine.tiles import squared_line
 from covey.engine.vectors import (
@@ -74,7 +74,7 @@ def sweep(
             margin = fma(load(motion, LIGHTNESS * padded + first), per_lightness, base)
             found = bits((left <= margin) & (drift > 0))
             while found:
-                listed[np.uintp(count)] = first + lowest_bit(found)
+                listed[unsigned(count)] = first + lowest_bit(found)
                 found, count = found & (found - 1), count + 1
         if count == 0:
             cost += summaries[COST, panel]
@@ -84,8 +84,8 @@ def sweep(
         label, error = load(members, here + LABEL * width), load(members, here + ERROR * width)
         own_mass, weight = load(members, here + OWN_MASS * width), load(weights, panel * width)
         refreshed = 0
-        for at in range(np.uintp(count)):
-            centre = np.uintp(listed[at])
+        for at in range(unsigned(count)):
+            centre = unsigned(listed[at])
             line = squared_line(centres, centre, panels, panel)
             store(lines, at * width, line)
             theirs = label == np.int32(centre)
@@ -104,24 +104,24 @@ def sweep(
             summaries[MARGIN_PER_LIGHTNESS, panel] = per_lightness = lane_max(reach * weight) / 2
             store(members, here + DISTANCE * width, distance)
             store(members, here + OWN_MASS * width, own_mass)
-            for at in range(np.uintp(count)):
-                slack[panel, np.uintp(listed[at])] = np.inf
+            for at in range(unsigned(count)):
+                slack[panel, unsigned(listed[at])] = np.inf
             for first in range(0, padded, width):
                 left = load(slack, bounds + first) - rise
                 store(slack, bounds + first, left)
                 margin = fma(load(motion, LIGHTNESS * padded + first), per_lightness, base)
                 found = bits(left <= margin)
                 while found:
-                    centre = np.uintp(first + lowest_bit(found))
-                    listed[np.uintp(count)] = centre
+                    centre = unsigned(first + lowest_bit(found))
+                    listed[unsigned(count)] = centre
                     store(lines, count * width, squared_line(centres, centre, panels, panel))
                     found, count = found & (found - 1), count + 1
         n_lines += count + 2
 
         staying, added = (saving, weight) if by_hartigan else (error, splat(panels, 0))
         best, target, target_error = staying, label, error
-        for at in range(np.uintp(count)):
-            centre, line = np.uintp(listed[at]), load(lines, at * width)
+        for at in range(unsigned(count)):
+            centre, line = unsigned(listed[at]), load(lines, at * width)
             slack[panel, centre] = lane_min(sqrt(line) - distance)
             mass = motion[MASS, centre]
             joining = where(label == np.int32(centre), np.inf, line * (mass / (added + mass)))
@@ -133,8 +133,8 @@ def sweep(
         found = bits((best < staying) & (weight > 0))
         while found:
             position, found = lowest_bit(found), found & (found - 1)
-            row, to = np.uintp(panel * width + position), np.uintp(lane(target, position))
-            source = np.uintp(members[panel, LABEL, position])
+            row, to = unsigned(panel * width + position), unsigned(lane(target, position))
+            source = unsigned(members[panel, LABEL, position])
             load_of_row = np.float64(weights[row])
             if by_hartigan:  # earlier moves have shifted the means, so decide on current sums
                 leaving = joining_cost = 0.0

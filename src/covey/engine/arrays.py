@@ -9,6 +9,11 @@ Floats = NDArray[Any]  # float32 or float64, C-contiguous
 Labels = NDArray[np.int32]  # cluster numbers; noise is -1
 Indices = NDArray[np.intp]  # row numbers
 
+# Casts for kernels. An unsigned index skips Numba's check for negative ones, and `signed(0)` in
+# place of a literal 0 keeps a subkernel from being compiled again for that value.
+signed: Any = np.intp
+unsigned: Any = np.uintp
+
 CACHE_LINE = 64
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from covey.engine.arrays import Floats, Labels, aligned_empty
+from covey.engine.arrays import Floats, Labels, aligned_empty, signed
 from covey.engine.compiling import kernel, subkernel
 from covey.engine.panels import empty_panels, gather_panel
 from covey.engine.threads import map_blocks
@@ -86,7 +86,7 @@ def _nearest_two(
     first: Floats,
     second: Floats,
 ) -> None:
-    width, zero = lanes(X), np.intp(0)  # a literal 0 would compile the callees again
+    width, zero = lanes(X), signed(0)
     for at in range(0, len(rows), width):
         gather_panel(X, rows, at, len(rows), panel, zero)
         panel_distances(centres, zero, len(centres), panel, zero, metric, distances, zero, width)
@@ -107,7 +107,7 @@ def _fill_table(
     distances: Floats,
     table: Floats,
 ) -> None:
-    width, zero = lanes(X), np.intp(0)
+    width, zero = lanes(X), signed(0)
     for at in range(0, len(rows), width):
         gather_panel(X, rows, at, len(rows), panel, zero)
         panel_distances(centres, zero, len(centres), panel, zero, metric, distances, zero, width)

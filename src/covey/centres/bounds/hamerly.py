@@ -7,7 +7,7 @@ only accumulates, so rows that have not expired are read but never written.
 import numpy as np
 
 from covey.centres.bounds.assigner import Assigner
-from covey.engine.arrays import Floats, Indices, Labels, aligned_empty
+from covey.engine.arrays import Floats, Indices, Labels, aligned_empty, signed, unsigned
 from covey.engine.compiling import kernel
 from covey.engine.nearest import least_two, scratch_for
 from covey.engine.panels import gather_panel
@@ -69,18 +69,18 @@ def _assign(
     results: Floats,
     stale: Indices,
 ) -> tuple[int, int]:
-    width, k, columns, zero = lanes(X), len(centres), X.shape[1], np.intp(0)
+    width, k, columns, zero = lanes(X), len(centres), X.shape[1], signed(0)
     end, tiled = start, 0
     for chunk in range(start, stop, _CHUNK):
-        count = np.intp(0)
-        for row in range(np.uintp(chunk), np.uintp(min(chunk + _CHUNK, stop))):
-            stale[np.uintp(count)] = row
+        count = signed(0)
+        for row in range(unsigned(chunk), unsigned(min(chunk + _CHUNK, stop))):
+            stale[unsigned(count)] = row
             count += expiry[row] <= wear[np.uint32(labels[row])]
         tiled += count
         scattered = X.size > _CACHED_CELLS and (2 * count < _CHUNK or columns >= width)
         for at in range(0, count, width):
             if scattered:
-                for ahead in range(np.uintp(at + 2 * width), np.uintp(min(at + 3 * width, count))):
+                for ahead in range(unsigned(at + 2 * width), unsigned(min(at + 3 * width, count))):
                     prefetch(X, stale[ahead] * columns + columns - 1)
                     for column in range(0, columns - 1, width):
                         prefetch(X, stale[ahead] * columns + column)
@@ -92,10 +92,10 @@ def _assign(
             label, best, second = least_two(distances, k)
             store(results, 0, label)
             store(results, width, sqrt(second) * (1 - rounding) - sqrt(best) * (1 + rounding))
-            for position in range(np.uintp(min(width, count - at))):
-                row = np.uintp(stale[np.uintp(at) + position])
+            for position in range(unsigned(min(width, count - at))):
+                row = unsigned(stale[unsigned(at) + position])
                 was, now = labels[row], np.int32(results[0, position])
                 labels[row], expiry[row] = now, results[1, position] + wear[np.uint32(now)]
-                moved[np.uintp(end)], sources[np.uintp(end)] = row, was
+                moved[unsigned(end)], sources[unsigned(end)] = row, was
                 end += now != was
     return end, tiled

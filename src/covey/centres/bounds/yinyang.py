@@ -12,7 +12,7 @@ import numpy as np
 
 from covey.centres.bounds.assigner import Assigner
 from covey.centres.ordering import neighbourly_order
-from covey.engine.arrays import Floats, Indices, Labels, aligned_empty
+from covey.engine.arrays import Floats, Indices, Labels, aligned_empty, signed, unsigned
 from covey.engine.compiling import kernel, reordering_subkernel, subkernel
 from covey.engine.nearest import least_two
 from covey.engine.panels import empty_panels, gather_panel
@@ -171,9 +171,9 @@ def _assign(
                 pairs += _list_by_other_groups(first, count, bounds, scratch)
             _compare_listed(first, centres, bounds, scratch)
         _settle(X, first, count, centres, bounds, scratch)
-        for place in range(np.uintp(count)):
-            moved[np.uintp(end)], sources[np.uintp(end)] = first + np.intp(place), before[place]
-            end += labels[np.uintp(first) + place] != before[place]
+        for place in range(unsigned(count)):
+            moved[unsigned(end)], sources[unsigned(end)] = first + signed(place), before[place]
+            end += labels[unsigned(first) + place] != before[place]
     return end, pairs // groups
 
 
@@ -186,8 +186,8 @@ def _list_by_own_group(
     labels, lower, upper, _ = bounds
     rows, notes, before, lists, counts = scratch[:5]
     width, groups, columns, doubtful = lanes(lower), len(counts), X.shape[1], 0
-    for place in range(np.uintp(count)):
-        row = np.uintp(first) + place
+    for place in range(unsigned(count)):
+        row = unsigned(first) + place
         before[place] = labels[row]
         upper[row] = (upper[row] + drifts[np.uint32(labels[row])]) * np.float32(1 + 2 * _EPSILON)
     for group in range(groups):
@@ -203,16 +203,16 @@ def _list_by_own_group(
         store(notes, _OWN_GROUP * len(before) + at, splat(notes, -1))
         found = bits(~(least > load(upper, first + at)) & (lane_numbers(lower) < count - at))
         while found:
-            place, found = np.uintp(at + lowest_bit(found)), found & (found - 1)
+            place, found = unsigned(at + lowest_bit(found)), found & (found - 1)
             own = np.uint32(group_of[np.uint32(before[place])])
-            lists[own, np.uintp(counts[own])], notes[_OWN_GROUP, place] = place, own
+            lists[own, unsigned(counts[own])], notes[_OWN_GROUP, place] = place, own
             counts[own] += 1
             doubtful += 1
     factor = X.dtype.type(scale)
-    for place in range(np.uintp(count)):
+    for place in range(unsigned(count)):
         if notes[_OWN_GROUP, place] >= 0:
-            row, length = np.uintp(first) + place, np.float32(0)
-            for column in range(np.uintp(columns)):
+            row, length = unsigned(first) + place, np.float32(0)
+            for column in range(unsigned(columns)):
                 rows[place, column] = value = np.float32((X[row, column] - origin[column]) * factor)
                 length += value * value
             notes[_NEAREST, place], notes[_RUNNER_UP, place] = np.inf, 0
@@ -237,7 +237,7 @@ def _list_by_other_groups(first: int, count: int, bounds: _Bounds, scratch: _Scr
             safe = load(lower, (first + at) * groups + group * width) > load(upper, first + at)
             found = bits(~safe & (own >= 0) & ~(own == group))
             while found:
-                lists[np.uintp(group), np.uintp(listed)] = at + lowest_bit(found)
+                lists[unsigned(group), unsigned(listed)] = at + lowest_bit(found)
                 found, listed = found & (found - 1), listed + 1
         counts[group], total = listed, total + listed
     return total
@@ -249,7 +249,7 @@ def _compare_listed(first: int, centres: _Centres, bounds: _Bounds, scratch: _Sc
     members, rough = centres.members, centres.rough
     labels, lower, upper, rounding = bounds
     rows, notes, _, lists, counts, by_row, by_centre, results, in_order = scratch
-    width, size, zero = lanes(lower), members.shape[1], np.intp(0)
+    width, size, zero = lanes(lower), members.shape[1], signed(0)
     spread = np.float32(1 + 3 * rounding)
     for group in range(len(counts)):
         count = counts[group]
@@ -269,14 +269,14 @@ def _compare_listed(first: int, centres: _Centres, bounds: _Bounds, scratch: _Sc
             store(results, 0, winner)
             store(results, width, minimum(sqrt(best), 1e18) * (1 - rounding))
             store(results, 2 * width, minimum(sqrt(second), 1e18) * (1 - rounding))
-            for slot in range(np.uintp(filled)):
-                place = np.uintp(lists[np.uintp(group), np.uintp(at) + slot])
-                row, distance = np.uintp(first) + place, results[1, slot]
-                lower[row // np.uintp(width), np.uintp(group), row % np.uintp(width)] = distance
+            for slot in range(unsigned(filled)):
+                place = unsigned(lists[unsigned(group), unsigned(at) + slot])
+                row, distance = unsigned(first) + place, results[1, slot]
+                lower[row // unsigned(width), unsigned(group), row % unsigned(width)] = distance
                 if distance < notes[_NEAREST, place]:
                     notes[_NEAREST, place] = distance
                     notes[_RUNNER_UP, place] = results[2, slot]
-                    labels[row] = members[np.uintp(group), np.uint32(results[0, slot])]
+                    labels[row] = members[unsigned(group), np.uint32(results[0, slot])]
                     upper[row] = distance * spread + notes[_BLUR, place]
 
 
@@ -290,11 +290,11 @@ def _settle(
     width, groups = lanes(lower), lower.shape[1]
     for at in range(0, count, width):
         found = doubtful = bits(load(notes, _OWN_GROUP * notes.shape[1] + at) >= 0)
-        block, least = np.uintp((first + at) // width), splat(lower, np.inf)
+        block, least = unsigned((first + at) // width), splat(lower, np.inf)
         while found:
             position, found = lowest_bit(found), found & (found - 1)
-            own = np.uint32(group_of[np.uint32(labels[np.uintp(first + at + position)])])
-            lower[block, own, np.uintp(position)] = notes[_RUNNER_UP, np.uintp(at + position)]
+            own = np.uint32(group_of[np.uint32(labels[unsigned(first + at + position)])])
+            lower[block, own, unsigned(position)] = notes[_RUNNER_UP, unsigned(at + position)]
         for group in range(groups if doubtful else 0):
             least = minimum(least, load(lower, (first + at) * groups + group * width))
         found = doubtful & ~bits(least > load(upper, first + at))
