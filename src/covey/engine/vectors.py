@@ -214,7 +214,9 @@ def load(typing: Any, array: Any, at: Any) -> Any:
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         span = args[1].type(vector.count)
-        return load_from(builder, element_pointer(context, builder, array, *args, span), vector)
+        return load_from(
+            builder, element_pointer(context, builder, array, args[0], args[1], span), vector
+        )
 
     return (vector(array, types.intp), emit) if array.layout == "C" else None
 
@@ -225,7 +227,7 @@ def store(typing: Any, array: Any, at: Any, value: Any) -> Any:
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
         span = args[1].type(vector.count)
-        store_to(builder, element_pointer(context, builder, array, *args[:2], span), args[2])
+        store_to(builder, element_pointer(context, builder, array, args[0], args[1], span), args[2])
 
     return (types.void(array, types.intp, vector), emit) if array.layout == "C" else None
 
