@@ -83,7 +83,8 @@ class PartedTable:
     def sizes(self, preparation: Preparation, selection: Selection) -> tuple[Floats, int]:
         """The weight of each segment, and the number of rows with nothing observed."""
         found = self.parts.map(partial(_sizes, self._reader, preparation, selection))
-        return np.sum([sizes for sizes, _ in found], axis=0), sum(n_empty for _, n_empty in found)
+        sizes, n_empty = map(sum, zip(*found, strict=True))
+        return sizes, n_empty
 
     def tally(
         self,
