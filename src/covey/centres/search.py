@@ -35,6 +35,8 @@ def search(
     """`k` centres close to the best for `X`, ready for Lloyd's iteration on all rows."""
     began = time.monotonic()
     size = max(_SAMPLE_ROWS[effort], min(len(X) // 16, 2**17))
+    if effort == "balanced" and deadline == math.inf:  # few centres are placed by few rows
+        size = min(size, max(4096, 32 * k * k))
     size = min(size, _SAMPLE_CELLS[effort] // X.shape[1], _SAMPLE_PAIRS // k)
     rows, sample_weights = coreset(X, weights, max(size, 32 * k), rng, n_threads)
     if deadline < math.inf:  # leave time for all rows
@@ -106,7 +108,7 @@ def _balanced(
     k, columns = relocator.k, relocator.rows.shape[1]
     # Wide rows and many centres get fewer passes, so that the time stays near a plain fit's.
     passes = 140 * min(1, math.sqrt(48 / columns)) * min(1, math.sqrt(100 / k))
-    budget = 8e6 + passes * one_pass
+    budget = (8e6 + passes * one_pass) * min(1, k / 25)  # few centres have few arrangements
     founder, child = (0.55 * budget, 6 + 4 * k), (0.15 * budget, 2 + k)
     improve = _improver(relocator, first, founder, child, deadline)
     generations = min(3, k // 4)
