@@ -40,3 +40,8 @@ if __name__ == "__main__":
     for name, kind in (("kmeans", covey.KMeans), ("autocluster", covey.AutoCluster)):
         model = kind(3, random_state=0).fit(INPUTS[name]())
         covey.save(model, FOLDER / f"version-{VERSION}-{name}.covey")
+    others = FOLDER / f"version-{VERSION}"
+    others.mkdir(exist_ok=True)
+    # One file for each class, since each has fields of its own.
+    for name in {method.estimator: name for name, method in covey.methods().items()}.values():
+        covey.save(covey.make(name, 3, 0).fit(points()[0]), others / f"{name}.covey")

@@ -37,6 +37,12 @@ def test_files_of_every_version_still_predict(version, name):
     np.testing.assert_array_equal(model.predict(INPUTS[name]()), points()[1])
 
 
+@pytest.mark.parametrize("path", sorted(FOLDER.glob("version-*/*.covey")), ids=lambda p: p.stem)
+def test_a_stored_model_of_each_class_gives_its_training_labels(path):
+    model = covey.load(path)
+    np.testing.assert_array_equal(model.predict(points()[0]), model.labels_)
+
+
 def test_every_kind_of_state_comes_back_with_its_type(tmp_path):
     model = covey.KMeans(random_state=np.random.default_rng(5))
     model.plain_ = [
