@@ -7,7 +7,7 @@ from covey.engine.compiling import kernel, reordering_kernel
 from covey.engine.threads import map_blocks, run_tasks, thread_count
 from covey.engine.vectors import prefetch
 
-_THREADED_COST = 400_000  # cells added, above which threads pay
+_THREADED_COST = 1_000_000  # cells added, above which threads pay
 _UNCHANGED, _CHANGED, _LOST_DIGITS = range(3)
 
 

@@ -9,6 +9,8 @@ from covey.engine.arrays import Floats, Indices, Labels
 from covey.engine.nearest import row_cost
 from covey.engine.threads import row_blocks, run_tasks
 
+_THREADED_COST = 1.6e7  # a shorter pass ends before a second thread has woken
+
 
 class Moves(NamedTuple):
     """Rows that changed cluster, and where from; valid in each `(start, stop)` of `spans`."""
@@ -31,12 +33,16 @@ class Assigner(ABC):
         self.moved, self.sources = np.empty((2, len(X)), np.int32)
         self.rounding = float(np.finfo(X.dtype).eps) * (4 + X.shape[1] / 8)  # of a distance
         self._full_cost, self._busy_share = row_cost(X, centres), 1.0
+        self._whole = [(0, len(X))]
         self._spare_scratch: list[tuple] = []
 
     def assign(self) -> Moves:
         self.absorb_drifts()
         # Rows are independent, so blocks may follow the work that the last pass needed.
-        blocks = row_blocks(len(self.X), self._full_cost * self._busy_share + self.idle_row_cost)
+        cost = self._full_cost * self._busy_share + self.idle_row_cost
+        blocks = (
+            row_blocks(len(self.X), cost) if len(self.X) * cost > _THREADED_COST else self._whole
+        )
         results = run_tasks(self._run_block, blocks, self._n_threads)
         self._busy_share = sum(busy for _, _, busy in results) / len(self.X)
         total = sum(stop - start for start, stop, _ in results)
