@@ -43,6 +43,7 @@ def lloyd(
             break
     while fit.refill_empty_clusters():
         fit.reassign()
+    fit.assigner.agree_with_predict()
     return Solution(fit.centres, fit.assigner.labels, fit.cost(), n_iter)
 
 

@@ -57,6 +57,9 @@ class Assigner(ABC):
         self._spare_scratch.append(scratch)
         return block[0], stop, busy
 
+    def agree_with_predict(self) -> None:  # noqa: B027
+        """After the last pass, round close calls as `predict` does, if passes were more exact."""
+
     @abstractmethod
     def forget(self, rows: Indices) -> None:
         """Drop the bounds of rows whose labels the caller has changed."""

@@ -2,7 +2,7 @@
 
 The rows that need a group are listed and then go through the tile together, so skipping work
 costs the remaining work no speed. The tile runs in float32 whatever the data's width, on copies
-moved near the origin; a call too close for that is settled on the data themselves.
+moved near the origin; a call too close for that is settled in float64.
 """
 
 import math
@@ -14,7 +14,7 @@ from covey.centres.bounds.assigner import Assigner
 from covey.centres.ordering import neighbourly_order
 from covey.engine.arrays import Floats, Indices, Labels, aligned_empty, signed, unsigned
 from covey.engine.compiling import kernel, reordering_subkernel, subkernel
-from covey.engine.nearest import least_two
+from covey.engine.nearest import least_two, nearest_two
 from covey.engine.panels import empty_panels, gather_panel
 from covey.engine.tiles import TILE_ROWS, squared_line, squared_listed_tile, store_tile
 from covey.engine.vectors import (
@@ -47,7 +47,7 @@ class _Centres(NamedTuple):
     origin: Floats
     scale: float  # rough values are (exact - origin) * scale
     rough: Floats  # float32 panels, group by group
-    exact: Floats  # panels of the data's width, in the centres' order
+    exact: Floats  # float64 panels, in the centres' order
     drifts: Floats  # rough, like every bound
     group_drifts: Floats
 
@@ -69,6 +69,7 @@ class _Scratch(NamedTuple):
     by_centre: Floats  # the same, transposed
     results: Floats  # each row's nearest member, its distance, and the runner-up's
     in_order: Indices
+    wide_row: Floats
 
 
 class Yinyang(Assigner):
@@ -83,7 +84,7 @@ class Yinyang(Assigner):
         scale = 2.0 ** -math.frexp(np.abs(centres - origin).max() or np.abs(X[0] - origin).max())[1]
         rough, exact = (
             aligned_empty((members.size // width, columns, width), "f4"),
-            empty_panels(k, X),
+            empty_panels(k, np.empty((0, columns))),
         )
         rough.fill(np.inf)
         exact.fill(np.inf)
@@ -99,6 +100,11 @@ class Yinyang(Assigner):
     def forget(self, rows: Indices) -> None:
         width = self._bounds.lower.shape[2]
         self._bounds.lower[rows // width, :, rows % width] = 0
+
+    def agree_with_predict(self) -> None:
+        close_calls = np.flatnonzero(self._bounds.lower[:, 0].ravel()[: len(self.X)] == 0)
+        if len(close_calls) and self.X.dtype == np.float32:
+            self.labels[close_calls] = nearest_two(self.X[close_calls], self.centres)[0]
 
     def absorb_drifts(self) -> None:
         _repack(self.centres, self.drifts, self._centres)
@@ -116,6 +122,7 @@ class Yinyang(Assigner):
             aligned_empty((1, size, width), np.float32),
             aligned_empty((3, width), np.float32),
             np.arange(width),
+            np.empty((1, columns)),
         )
 
     def assign_block(self, start: int, stop: int, scratch: tuple) -> tuple[int, int]:
@@ -248,7 +255,7 @@ def _compare_listed(first: int, centres: _Centres, bounds: _Bounds, scratch: _Sc
     """Measure each group against its listed rows, keeping each row's nearest centre so far."""
     members, rough = centres.members, centres.rough
     labels, lower, upper, rounding = bounds
-    rows, notes, _, lists, counts, by_row, by_centre, results, in_order = scratch
+    rows, notes, _, lists, counts, by_row, by_centre, results, in_order, _ = scratch
     width, size, zero = lanes(lower), members.shape[1], signed(0)
     spread = np.float32(1 + 3 * rounding)
     for group in range(len(counts)):
@@ -284,7 +291,7 @@ def _compare_listed(first: int, centres: _Centres, bounds: _Bounds, scratch: _Sc
 def _settle(
     X: Floats, first: int, count: int, centres: _Centres, bounds: _Bounds, scratch: _Scratch
 ) -> None:
-    """Complete the bounds, and decide close calls exactly as `predict` would."""
+    """Complete the bounds, and decide close calls in float64."""
     group_of, exact, notes = centres.group_of, centres.exact, scratch.notes
     labels, lower, upper, _ = bounds
     width, groups = lanes(lower), lower.shape[1]
@@ -301,10 +308,12 @@ def _settle(
         while found:
             position, found = lowest_bit(found), found & (found - 1)
             row, best = first + at + position, np.inf
+            for column in range(X.shape[1]):
+                scratch.wide_row[0, column] = X[row, column]
             for panel in range(len(exact)):
-                line = squared_line(X, row, exact, panel)
+                line = squared_line(scratch.wide_row, 0, exact, panel)
                 if lane_min(line) < best:
                     best = lane_min(line)
-                    labels[row] = panel * lanes(X) + lowest_bit(bits(line == best))
+                    labels[row] = panel * lanes(exact) + lowest_bit(bits(line == best))
             for group in range(groups):
                 lower[block, group, position] = 0
