@@ -84,7 +84,7 @@ class PartedTable:
         """The weight of each segment, and the number of rows with nothing observed."""
         found = self.parts.map(partial(_sizes, self._reader, preparation, selection))
         sizes, n_empty = map(sum, zip(*found, strict=True))
-        return sizes, n_empty
+        return np.asarray(sizes), n_empty
 
     def tally(
         self,
