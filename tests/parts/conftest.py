@@ -1,9 +1,10 @@
+from contextlib import contextmanager
+
 import pytest
 
 
-@pytest.fixture(scope="package")
-def client():
-    """One real cluster for all these tests. It is Dask's default only where a test says so."""
+@contextmanager
+def new_client():
     distributed = pytest.importorskip("distributed")
     options = {"threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
     with (
@@ -13,9 +14,29 @@ def client():
         yield connection
 
 
-@pytest.fixture
-def on_cluster(client):
+@contextmanager
+def as_default(client):
     import dask
 
     with client.as_current(), dask.config.set(scheduler=client):
         yield client
+
+
+@pytest.fixture(scope="package")
+def client():
+    """One real cluster for all these tests. It is Dask's default only where a test says so."""
+    with new_client() as connection:
+        yield connection
+
+
+@pytest.fixture
+def on_cluster(client):
+    with as_default(client):
+        yield client
+
+
+@pytest.fixture
+def on_own_cluster():
+    """For a test that damages the cluster."""
+    with new_client() as connection, as_default(connection):
+        yield connection

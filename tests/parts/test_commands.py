@@ -191,7 +191,6 @@ def test_a_full_disk_is_named_and_leaves_earlier_outputs_whole(command, table):
 
 
 def test_workers_give_the_result_of_one_process(command, client):
-    client.wait_for_workers(2, timeout=60)  # joblib would keep the work of a lone worker at home
     alone = command("cluster", "shop", *QUICK)
     labels, address = pl.read_parquet("out/labels.parquet"), client.scheduler.address
     shared = command("cluster", "shop", *QUICK, "--scheduler", address)

@@ -162,7 +162,7 @@ def test_too_few_rows_are_refused():
         KMeans(3).fit(parted(X[:2], (1, 1)))
 
 
-def test_killing_a_worker_changes_nothing(on_cluster, monkeypatch):
+def test_killing_a_worker_changes_nothing(on_own_cluster, monkeypatch):
     expected = KMeans(3, tol=0, random_state=0).fit(parted(X))
     steps = []
     merge = covey.centres.refinement.merge
@@ -170,9 +170,9 @@ def test_killing_a_worker_changes_nothing(on_cluster, monkeypatch):
     def merge_then_kill(summaries):  # called here after each pass, while workers hold the rows
         steps.append(len(steps))
         if len(steps) == 2:
-            holdings = on_cluster.has_what()
+            holdings = on_own_cluster.has_what()
             busiest = max(holdings, key=lambda worker: len(holdings[worker]))
-            os.kill(on_cluster.run(os.getpid)[busiest], 9)
+            os.kill(on_own_cluster.run(os.getpid)[busiest], 9)
         return merge(summaries)
 
     monkeypatch.setattr("covey.centres.refinement.merge", merge_then_kill)
