@@ -31,20 +31,16 @@ class Assigner(ABC):
         self.labels = np.full(len(X), 0, np.int32)  # lazily zeroed pages would fault twice
         self.drifts = np.zeros(len(centres))  # callers add to this whenever they move a centre
         self.moved, self.sources = np.empty((2, len(X)), np.int32)
-        self.rounding = float(np.finfo(X.dtype).eps) * (4 + X.shape[1] / 8)  # of a distance
         self._full_cost, self._busy_share = row_cost(X, centres), 1.0
-        self._whole = [(0, len(X))]
         self._spare_scratch: list[tuple] = []
 
     def assign(self) -> Moves:
         self.absorb_drifts()
         # Rows are independent, so blocks may follow the work that the last pass needed.
-        cost = self._full_cost * self._busy_share + self.idle_row_cost
-        blocks = (
-            row_blocks(len(self.X), cost) if len(self.X) * cost > _THREADED_COST else self._whole
-        )
+        n, cost = len(self.X), self._full_cost * self._busy_share + self.idle_row_cost
+        blocks = row_blocks(n, cost) if n * cost > _THREADED_COST else [(0, n)]
         results = run_tasks(self._run_block, blocks, self._n_threads)
-        self._busy_share = sum(busy for _, _, busy in results) / len(self.X)
+        self._busy_share = sum(busy for _, _, busy in results) / n
         total = sum(stop - start for start, stop, _ in results)
         return Moves(self.moved, self.sources, np.array(results), total)
 

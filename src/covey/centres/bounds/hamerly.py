@@ -24,19 +24,20 @@ class Hamerly(Assigner):
     def __init__(self, X: Floats, centres: Floats, n_threads: int) -> None:
         super().__init__(X, centres, n_threads)
         self._expiry, self._wear = np.full(len(X), 0.0), np.zeros(len(centres))
+        self._rounding = float(np.finfo(X.dtype).eps) * (4 + X.shape[1] / 8)  # of a distance
 
     def forget(self, rows: Indices) -> None:
         self._expiry[rows] = 0
 
     def absorb_drifts(self) -> None:
-        _add_wear(self.drifts, self._wear, self.rounding)
+        _add_wear(self.drifts, self._wear, self._rounding)
 
     def new_scratch(self) -> tuple:
         results = aligned_empty((2, lane_count(self.X.dtype)), self.X.dtype)
         return *scratch_for(self.X, self.centres), results, np.empty(_CHUNK + 1, np.intp)
 
     def assign_block(self, start: int, stop: int, scratch: tuple) -> tuple[int, int]:
-        state = self.labels, self._expiry, self._wear, self.rounding, self.moved, self.sources
+        state = self.labels, self._expiry, self._wear, self._rounding, self.moved, self.sources
         return _assign(self.X, self.centres, start, stop, *state, *scratch)
 
 
